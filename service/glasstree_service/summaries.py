@@ -34,7 +34,7 @@ _TOP_OF_BAND = re.compile(r"(?:over \S+, )?at most (\S+)")
 
 
 @dataclass(slots=True)
-class Summary:
+class UseSummary:
     """A prediction counts on the day when it occurred, and so does its latest outcome, whenever that arrived.
 
     A rule is its number, or `NO_RULE`. A subgroup is a column and a level, which is None where it was not given.
@@ -55,7 +55,7 @@ class Summary:
     def dumps(self) -> bytes:
         return orjson.dumps([(list(counter), list(counter.values())) for counter in self._counters()])
 
-    def add(self, other: "Summary") -> None:
+    def add(self, other: "UseSummary") -> None:
         """`other` may hold counts below zero, which take away."""
         for own, more in zip(self._counters(), other._counters(), strict=True):
             for key, count in more.items():
@@ -125,7 +125,7 @@ class Counting:
             for column in model.options.subgroups
         }
 
-    def add_prediction(self, summary: Summary, rule: int, inputs: Mapping[str, Any], count: int) -> None:
+    def add_prediction(self, summary: UseSummary, rule: int, inputs: Mapping[str, Any], count: int) -> None:
         summary.rules[rule,] += count
         for column, level in self._subgroups_of(inputs):
             summary.subgroup_rules[column, level, rule] += count
@@ -133,7 +133,7 @@ class Counting:
             for key in self._unusual(inputs):
                 summary.inputs[key] += count
 
-    def add_outcome(self, summary: Summary, rule: int, inputs: Mapping[str, Any], cells: Cells, count: int) -> None:
+    def add_outcome(self, summary: UseSummary, rule: int, inputs: Mapping[str, Any], cells: Cells, count: int) -> None:
         summary.outcomes[rule, cells] += count
         for column, level in self._subgroups_of(inputs):
             summary.subgroup_outcomes[column, level, rule, cells] += count

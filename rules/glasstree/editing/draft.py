@@ -79,7 +79,7 @@ class Ways:
         return OneOf(name, yes, yes_gaps, yes_other), OneOf(name, no, no_gaps, no_other)
 
 
-class Fork(NamedTuple):
+class DraftSplit(NamedTuple):
     ways: Ways
     yes: int
     no: int
@@ -97,7 +97,7 @@ class Draft:
 
     def __init__(self, parent: Tree) -> None:
         self.parent, self.schema = parent, parent.schema
-        self.nodes: dict[int, Fork | Answer | None] = {
+        self.nodes: dict[int, DraftSplit | Answer | None] = {
             node.id: self._fork(node) if isinstance(node, Split) else self._answer(node) for node in parent.nodes
         }
         self.count = len(self.nodes)
@@ -112,12 +112,12 @@ class Draft:
         waiting = [node]
         while waiting:
             yield (number := waiting.pop())
-            if isinstance(fork := self.nodes[number], Fork):
+            if isinstance(fork := self.nodes[number], DraftSplit):
                 waiting += [fork.no, fork.yes]
 
     def conditions_at(self, node: int) -> dict[str, Condition]:
         """Those on the way to a node, merged to one for each feature."""
-        forks = [(number, fork) for number, fork in self.nodes.items() if isinstance(fork, Fork)]
+        forks = [(number, fork) for number, fork in self.nodes.items() if isinstance(fork, DraftSplit)]
         above = {child: (number, fork) for number, fork in forks for child in (fork.yes, fork.no)}
         way = []
         while node in above:
@@ -147,7 +147,7 @@ class Draft:
         while waiting:
             number, region = waiting.pop()
             node = self.nodes[number]
-            if not isinstance(node, Fork):
+            if not isinstance(node, DraftSplit):
                 numbers.append(number)
                 asked.append(node or stand_in)
                 continue
@@ -186,7 +186,7 @@ class Draft:
         """A number whose range was never measured is drawn around its thresholds, which may have moved."""
         thresholds: dict[str, list[float]] = {}
         for node in self.nodes.values():
-            if isinstance(node, Fork):
+            if isinstance(node, DraftSplit):
                 thresholds.setdefault(node.ways.feature, []).extend(node.ways.ends)
 
         def framed(feature: Feature) -> Feature:
@@ -198,7 +198,7 @@ class Draft:
 
         return replace(self.schema, features=tuple(map(framed, self.schema.features)))
 
-    def _fork(self, split: Split) -> Fork:
+    def _fork(self, split: Split) -> DraftSplit:
         parent, yes, no = self.parent, split.yes, split.no
         rest = _takes_guesses(yes)
         if parent.train and not (rest or _takes_guesses(no)):
@@ -207,7 +207,7 @@ class Draft:
         ways = Ways.between(yes.condition, no.condition, feature, rest=rest, unanswered=split.unanswered)
         if not (parent.train or parent.takes_unknown or yes.condition.missing or no.condition.missing):
             ways = replace(ways, gaps=None)  # nobody has said where a gap would go, and no row shows it
-        return Fork(ways, yes.child, no.child)
+        return DraftSplit(ways, yes.child, no.child)
 
     def _answer(self, leaf: Leaf) -> Answer | None:
         if self.parent.train:

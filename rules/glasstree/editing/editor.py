@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from glasstree.editing.draft import Draft, Fork, Ways
+from glasstree.editing.draft import Draft, DraftSplit, Ways
 from glasstree.editing.edits import Edit
-from glasstree.editing.evidence import Table
+from glasstree.editing.evidence import EditingTable
 from glasstree.editing.tidying import roundest
 from glasstree.errors import InputError
 from glasstree.judging.revision import revision_of
@@ -26,7 +26,7 @@ from glasstree.wording import Vocabulary, exact, joined
 
 
 class Editor:
-    def __init__(self, table: Table, edits: Sequence[Edit], limits: Limits = UNLIMITED) -> None:
+    def __init__(self, table: EditingTable, edits: Sequence[Edit], limits: Limits = UNLIMITED) -> None:
         self.table, self.parent, self.edits = table, table.parent, edits
         self.draft = Draft(self.parent.tree)
         self._told: list[str] = []
@@ -85,9 +85,9 @@ class Editor:
             if node in kept:
                 continue
             if node in self._edited:
-                where = "take one of the sides of" if isinstance(draft.nodes[node], Fork) else "reach"
+                where = "take one of the sides of" if isinstance(draft.nodes[node], DraftSplit) else "reach"
                 raise InputError(f"Edit {self._edited[node]}: {nothing} would {where} node {node}.")
-            if isinstance(fork := draft.nodes[node], Fork) and not kept.isdisjoint(draft.under(node)):
+            if isinstance(fork := draft.nodes[node], DraftSplit) and not kept.isdisjoint(draft.under(node)):
                 asked = self._question(fork.ways, {})
                 yield f"Node {node}: {asked} was dropped, as {nothing} would now take one of its sides."
 
@@ -95,12 +95,12 @@ class Editor:
 
     def _answer(self, node: int, edit: Edit, region: Mapping[str, Condition]) -> str:
         draft, fork, told = self.draft, self.draft.nodes[node], []
-        if edit.prune != isinstance(fork, Fork):
+        if edit.prune != isinstance(fork, DraftSplit):
             advice = "is a leaf already" if edit.prune else "is a question. To give it one answer, `prune` it too"
             raise InputError(f"node {node} {advice}.")
-        if isinstance(fork, Fork):
+        if isinstance(fork, DraftSplit):
             below = [draft.nodes.pop(each) for each in list(draft.under(node))]
-            leaves = [each for each in below if not isinstance(each, Fork)]
+            leaves = [each for each in below if not isinstance(each, DraftSplit)]
             draft.nodes[node] = leaves[0] if all(leaf == leaves[0] for leaf in leaves) else None
             told.append(f"{self._question(fork.ways, region)} was pruned, which joins {len(leaves):,} rules")
         if edit.predict is not None:
@@ -130,7 +130,7 @@ class Editor:
     def _ask(self, node: int, edit: Edit, region: Mapping[str, Condition]) -> str:
         draft = self.draft
         old = draft.nodes[node]
-        was = old.ways if isinstance(old, Fork) else None
+        was = old.ways if isinstance(old, DraftSplit) else None
         if was and (edit.grow or (edit.if_yes, edit.if_no) != (None, None)):
             raise InputError(f"node {node} is a question, and only a leaf can grow. `prune` it first.")
         if not (was or edit.feature or (edit.grow and not edit.has_cut)):
@@ -146,9 +146,9 @@ class Editor:
             ways = self._with_gaps(ways, edit.missing == meets, region)
 
         asked = self._question(ways, region)
-        if isinstance(old, Fork):
+        if isinstance(old, DraftSplit):
             keeps_sides = self._keeps_sides(node, old, ways, meets if edit.has_cut else None, region)
-            draft.nodes[node] = Fork(ways, old.yes, old.no) if keeps_sides else Fork(ways, old.no, old.yes)
+            draft.nodes[node] = DraftSplit(ways, old.yes, old.no) if keeps_sides else DraftSplit(ways, old.no, old.yes)
             before = self._question(old.ways, region)
             told = f"{asked} stays." if asked == before and keeps_sides else f"{before} became {asked}"
             is_news = (ways.feature, ways.gaps) != (old.ways.feature, old.ways.gaps)
@@ -158,7 +158,7 @@ class Editor:
         answers = {meets: edit.if_yes, not meets: edit.if_no}
         given = {side: self._stated(answer) for side, answer in answers.items() if answer is not None}
         children = {side: draft.add(given.get(side, inherited)) for side in (True, False)}
-        draft.nodes[node], yes = Fork(ways, *children.values()), self._worded_yes(ways, region)
+        draft.nodes[node], yes = DraftSplit(ways, *children.values()), self._worded_yes(ways, region)
         leads = (
             f"{word} leads to node {children[side]}"
             + (f", which answers {self._said(given[side])}" if side in given else "")
@@ -253,7 +253,7 @@ class Editor:
             self.draft.put(replace(feature, has_gaps=True))
 
     def _keeps_sides(
-        self, node: int, old: Fork, ways: Ways, meets: bool | None, region: Mapping[str, Condition]
+        self, node: int, old: DraftSplit, ways: Ways, meets: bool | None, region: Mapping[str, Condition]
     ) -> bool:
         """Whether the rules that followed yes still do. After a contest they stay with most of their rows."""
         if ways.feature == old.ways.feature and (meets is not None or ways.sides == old.ways.sides):
@@ -266,14 +266,14 @@ class Editor:
     def _stops(self, ways: Ways, rows: Integers) -> Integers:
         """For each row 1 for yes, 2 for no, and 0 where the cut gives it no side."""
         stump = Draft(self.parent.tree)
-        stump.schema, stump.nodes = self.draft.schema, {0: Fork(ways, 1, 2), 1: None, 2: None}
+        stump.schema, stump.nodes = self.draft.schema, {0: DraftSplit(ways, 1, 2), 1: None, 2: None}
         return self.table.stops(stump.built().tree, rows)
 
     # Tidying
 
     def _tidy(self, top: int) -> str:
         draft, moved = self.draft, []
-        forks = {node: fork for node in draft.under(top) if isinstance(fork := draft.nodes[node], Fork)}
+        forks = {node: fork for node in draft.under(top) if isinstance(fork := draft.nodes[node], DraftSplit)}
         room = self.table.room_around_thresholds(draft)
         for node, fork in forks.items():
             if node not in room or not (cut := fork.ways.cut):

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from glasstree.editing.draft import Built, Draft, Fork
+from glasstree.editing.draft import Built, Draft, DraftSplit
 from glasstree.editing.edits import Edit
 from glasstree.engine.contests import contests
 from glasstree.errors import InputError
@@ -35,7 +35,7 @@ from glasstree.tree.conditions import OneOf, Range
 from glasstree.tree.schema import FEWEST_ROWS_SHOWN, CategoricalFeature, Feature, NumericFeature, Usual
 
 
-class Table(ABC):
+class EditingTable(ABC):
     """One can serve many tries at editing its parent."""
 
     def __init__(self, parent: Fitted, frame: pd.DataFrame | None) -> None:
@@ -119,7 +119,7 @@ class Table(ABC):
         return room
 
 
-class _TrainingTable(Table):
+class _TrainingTable(EditingTable):
     """A trained tree's answers are what its training rows show, so they are counted again with the rest."""
 
     @cached_property
@@ -160,7 +160,7 @@ class _TrainingTable(Table):
         while True:
             built = draft.built(empty)
             rows = np.bincount(np.array(built.numbers)[self.stops(built.tree, self.inputs.rows)], minlength=draft.count)
-            forks = {node: fork for node in draft.under(0) if isinstance(fork := draft.nodes[node], Fork)}
+            forks = {node: fork for node in draft.under(0) if isinstance(fork := draft.nodes[node], DraftSplit)}
             for node, fork in reversed(forks.items()):
                 rows[node] = rows[fork.yes] + rows[fork.no]
             sides = (side for node in built.numbers if node in forks for side in (forks[node].yes, forks[node].no))
@@ -172,7 +172,7 @@ class _TrainingTable(Table):
     def counted(self, draft: Draft, built: Built) -> Fitted:
         nodes = [draft.nodes[number] for number in built.numbers]
         answers = {at: node.prediction for at, node in enumerate(nodes) if isinstance(node, Answer)}
-        guesses_yes = np.array([not isinstance(node, Fork) or node.ways.rest for node in nodes])
+        guesses_yes = np.array([not isinstance(node, DraftSplit) or node.ways.rest for node in nodes])
         return recounted(self.parent, self.inputs, built.tree, guesses_yes, answers)
 
     def before(self) -> Performance:
@@ -180,7 +180,7 @@ class _TrainingTable(Table):
         return performance_on(self.parent.tree, inputs, inputs.held_back if len(inputs.held_back) else inputs.rows)
 
 
-class _AttachedTable(Table):
+class _AttachedTable(EditingTable):
     """A tree from elsewhere keeps the answers that it states. The table gives only those of new leaves."""
 
     def __init__(self, parent: Fitted, frame: pd.DataFrame | None) -> None:
@@ -288,7 +288,7 @@ class _AttachedTable(Table):
         return implied_schema(in_reading_order(asked), self.parent.tree.schema.target.name).features[0]
 
 
-def table_for(parent: Fitted, frame: pd.DataFrame | None) -> Table:
+def table_for(parent: Fitted, frame: pd.DataFrame | None) -> EditingTable:
     if parent.tree.is_external:
         raise InputError("The external view of a model cannot be edited. Edit the model itself.")
     if parent.tree.train is None:

@@ -23,7 +23,7 @@ class Truth(Enum):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Comparison:
+class Simple:
     """Any function of one feature. For a number, its truth changes only at `cuts`."""
 
     feature: str
@@ -39,7 +39,7 @@ class Compound(NamedTuple):
     parts: tuple["Predicate", ...]
 
 
-Predicate: TypeAlias = Truth | Comparison | Compound
+Predicate: TypeAlias = Truth | Simple | Compound
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -62,17 +62,17 @@ class Fork:
 Way: TypeAlias = Fork | Ending | None
 
 
-def comparisons(predicate: Predicate) -> Iterator[Comparison]:
-    if isinstance(predicate, Comparison):
+def simple_parts(predicate: Predicate) -> Iterator[Simple]:
+    if isinstance(predicate, Simple):
         yield predicate
     elif isinstance(predicate, Compound):
         for part in predicate.parts:
-            yield from comparisons(part)
+            yield from simple_parts(part)
 
 
 def given(predicate: Predicate, feature: str, value: Value) -> Predicate:
     """What is left of a predicate once one feature's value is known."""
-    if isinstance(predicate, Comparison) and predicate.feature == feature:
+    if isinstance(predicate, Simple) and predicate.feature == feature:
         return predicate.truth(value)
     if isinstance(predicate, Compound):
         return compound(predicate.operator, [given(part, feature, value) for part in predicate.parts])

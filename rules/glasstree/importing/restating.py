@@ -11,7 +11,7 @@ from itertools import chain, pairwise, takewhile
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 from glasstree.errors import LimitError
-from glasstree.importing.predicates import Ending, Fork, Predicate, Truth, Way, comparisons, given
+from glasstree.importing.predicates import Ending, Fork, Predicate, Truth, Way, given, simple_parts
 from glasstree.limits import Limits
 from glasstree.tree import Question
 from glasstree.tree.building import Written
@@ -91,7 +91,7 @@ class _Restating:
             self.reached.add(way)
             self._count_rules(way is not None)
             return way
-        feature = next(comparisons(way.branches[0][0])).feature
+        feature = next(simple_parts(way.branches[0][0])).feature
         parts = self._parts(way, region[feature])
         sides = []
         for condition, onwards in parts:
@@ -121,9 +121,9 @@ class _Restating:
         first, *rest = way.branches
         leading = [
             first,
-            *takewhile(lambda branch: all(each.feature == feature for each in comparisons(branch[0])), rest),
+            *takewhile(lambda branch: all(each.feature == feature for each in simple_parts(branch[0])), rest),
         ]
-        asked = [each for predicate, _ in leading for each in comparisons(predicate)]
+        asked = [each for predicate, _ in leading for each in simple_parts(predicate)]
         pieces = list(_pieces(arriving, [cut for each in asked if each.feature == feature for cut in each.cuts]))
         self._spend(len(pieces) * (len(asked) + len(rest)))
         groups: dict[Way | _Undecided, list[Condition]] = {}

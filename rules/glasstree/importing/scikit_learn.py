@@ -19,7 +19,7 @@ from sklearn.utils import _safe_indexing
 
 from glasstree.errors import InputError
 from glasstree.importing.assembling import Imported, assemble
-from glasstree.importing.predicates import Comparison, Ending, Fork, Truth, Way
+from glasstree.importing.predicates import Ending, Fork, Simple, Truth, Way
 from glasstree.limits import UNLIMITED
 from glasstree.tree import Answer, OneOf, Range
 from glasstree.tree.arrays import Flags, Floats, Integers
@@ -242,11 +242,11 @@ class _Source:
         return []
 
 
-def _comparison(left: Condition, right: Condition) -> Comparison:
+def _comparison(left: Condition, right: Condition) -> Simple:
     def truth(value: Value) -> Truth:
         return Truth.of(left.holds(value)) if left.holds(value) or right.holds(value) else Truth.NO_RULE
 
-    return Comparison(left.feature, truth, [left.stop] if isinstance(left, Range) and left.ends else [])
+    return Simple(left.feature, truth, [left.stop] if isinstance(left, Range) and left.ends else [])
 
 
 def _trimmed(level: Level) -> Level:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from glasstree.errors import InputError, Notice
 from glasstree.importing.assembling import Imported, assemble, some, source_of
-from glasstree.importing.predicates import Comparison, Ending, Fork, Truth
+from glasstree.importing.predicates import Ending, Fork, Simple, Truth
 from glasstree.importing.restating import Recursive, run
 from glasstree.limits import Limits
 from glasstree.tree import Answer, OneOf, Question, Range, building
@@ -86,7 +86,7 @@ def read_written(document: dict[str, Any], content: bytes, limits: Limits) -> Im
     for fork, condition, says_gaps in reader.asked:
         name = condition.feature
         truth = partial(_truth, condition, says_gaps, name in given.categories)
-        fork.branches[0] = Comparison(name, truth, _cuts(condition, features[name])), fork.branches[0][1]
+        fork.branches[0] = Simple(name, truth, _cuts(condition, features[name])), fork.branches[0][1]
 
     def described(variable: Any) -> Any:
         return replace(variable, label=given.labels.get(variable.name), unit=given.units.get(variable.name))

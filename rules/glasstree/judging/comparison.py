@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from glasstree.errors import InputError, LimitError
-from glasstree.judging.overlay import Cutter, Piece, joined_up, joint_schema, spelling
+from glasstree.judging.overlay import Cutter, OverlayPiece, joined_up, joint_schema, spelling
 from glasstree.judging.report import Comparison, Difference
 from glasstree.options import TASKS
 from glasstree.outcomes import Wording, kind_of, wording_of
@@ -57,7 +57,9 @@ def compare(
     by_answer, by_risk = _differing_pieces((first, second), cutters, stops, same, risks)
     clause, first_words, second_words = cache(Vocabulary(joint).condition), wording_of(first), wording_of(second)
 
-    def described(pieces: list[Piece], said: Callable[[Level | None, Level | None], str]) -> tuple[Difference, ...]:
+    def described(
+        pieces: list[OverlayPiece], said: Callable[[Level | None, Level | None], str]
+    ) -> tuple[Difference, ...]:
         found = []
         for piece in sorted(joined_up(pieces, joint, cutters[0].refusing | cutters[1].refusing), key=lambda p: -p.rows):
             conditions = tuple(piece.region.values())
@@ -177,7 +179,7 @@ def _differing_pieces(
     stops: Counter[tuple[int, int]],
     same: Callable[[Level, Level], bool],
     risks: Sequence[Risks],
-) -> tuple[list[Piece], list[Piece]]:
+) -> tuple[list[OverlayPiece], list[OverlayPiece]]:
     """Those where the answers differ, and those where only the risks do."""
     by_answer, by_risk = [], []
     firsts, seconds = ([node.prediction if isinstance(node, Leaf) else None for node in tree.nodes] for tree in trees)
@@ -190,13 +192,13 @@ def _differing_pieces(
             )
         one, other = firsts[in_first], seconds[in_second]
         if not (one is other if one is None or other is None else same(one, other)):
-            by_answer.append(Piece(region, (one, other), stops[in_first, in_second]))
+            by_answer.append(OverlayPiece(region, (one, other), stops[in_first, in_second]))
         elif (
             (was := risks[0][in_first]) is not None
             and (now := risks[1][in_second]) is not None
             and _is_notable(was, now)
         ):
-            by_risk.append(Piece(region, (was, now), stops[in_first, in_second]))
+            by_risk.append(OverlayPiece(region, (was, now), stops[in_first, in_second]))
     return by_answer, by_risk
 
 

@@ -118,13 +118,13 @@ def _refused(own: Feature, shared: Feature, *, met_by_rows: bool) -> OneOf:
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class OverlayPiece:
     region: Region
     answers: tuple[Level | None, Level | None]
     rows: int
 
 
-def joined_up(pieces: list[Piece], joint: Schema, always_stated: set[str]) -> list[Piece]:
+def joined_up(pieces: list[OverlayPiece], joint: Schema, always_stated: set[str]) -> list[OverlayPiece]:
     """Join pieces with the same answers that differ in one feature alone, for as long as any can be."""
     marked = [_Marked.of(piece) for piece in pieces]
     visits, unchanged = cycle(joint.features), 0
@@ -138,12 +138,12 @@ def joined_up(pieces: list[Piece], joint: Schema, always_stated: set[str]) -> li
 class _Marked(NamedTuple):
     """A piece's hashes, by which the few that might be joined are found without comparing conditions."""
 
-    piece: Piece
+    piece: OverlayPiece
     by_feature: dict[str, int]
     total: int
 
     @classmethod
-    def of(cls, piece: Piece) -> Self:
+    def of(cls, piece: OverlayPiece) -> Self:
         hashes = {name: hash(condition) for name, condition in piece.region.items()}
         return cls(piece, hashes, hash(piece.answers) + sum(hashes.values()))
 
@@ -152,7 +152,7 @@ def _joined_by(feature: Feature, marked: list[_Marked], *, may_drop: bool) -> li
     name = feature.name
     rests = [total - by_feature.get(name, 0) for _, by_feature, total in marked]
     sharing, alone = Counter(rests), []
-    alike: dict[Hashable, list[Piece]] = defaultdict(list)
+    alike: dict[Hashable, list[OverlayPiece]] = defaultdict(list)
     for each, rest in zip(marked, rests, strict=True):
         if sharing[rest] == 1:
             alone.append(each)
@@ -162,19 +162,19 @@ def _joined_by(feature: Feature, marked: list[_Marked], *, may_drop: bool) -> li
     return alone + [_Marked.of(piece) for group in alike.values() for piece in _joined_along(feature, group, may_drop)]
 
 
-def _joined_along(feature: Feature, pieces: list[Piece], may_drop: bool) -> list[Piece]:
+def _joined_along(feature: Feature, pieces: list[OverlayPiece], may_drop: bool) -> list[OverlayPiece]:
     name = feature.name
     if len(pieces) == 1 or any(name not in piece.region for piece in pieces):
         return pieces
 
-    def start(piece: Piece) -> Cut:
+    def start(piece: OverlayPiece) -> Cut:
         condition = piece.region[name]
         return LAST if isinstance(condition, OneOf) else condition.start
 
-    done: list[Piece] = []
+    done: list[OverlayPiece] = []
     for piece in sorted(pieces, key=start):
         if done and (union := _union(feature, done[-1].region[name], piece.region[name])):
-            done[-1] = Piece(done[-1].region | {name: union}, piece.answers, done[-1].rows + piece.rows)
+            done[-1] = OverlayPiece(done[-1].region | {name: union}, piece.answers, done[-1].rows + piece.rows)
         else:
             done.append(piece)
     known = valid_values(feature, takes_unknown=False)

@@ -27,7 +27,7 @@ Obstacle: TypeAlias = Literal["not_recorded", "no_rule"]
 _MOST_CHANGES = 200
 
 
-class Answer(NamedTuple):
+class RowAnswer(NamedTuple):
     prediction: Level | None  # None where an obstacle stands in its way
     rule: int | None = None  # None where a value is lacking, and every rule that it could lead to agrees
     obstacle: Obstacle | None = None
@@ -35,8 +35,8 @@ class Answer(NamedTuple):
 
 
 class Pair(NamedTuple):
-    first: Answer
-    second: Answer
+    first: RowAnswer
+    second: RowAnswer
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,25 +106,27 @@ class Rivals:
 class _Answerer:
     def __init__(self, tree: Tree) -> None:
         self._tree, self._needed = tree, Names(feature.name for feature in tree.used_features)
-        self._at_leaf = {rule.leaf.id: Answer(rule.leaf.prediction, rule.id) for rule in tree.rules}
+        self._at_leaf = {rule.leaf.id: RowAnswer(rule.leaf.prediction, rule.id) for rule in tree.rules}
 
-    def of_rule(self, rule: int) -> Answer:
+    def of_rule(self, rule: int) -> RowAnswer:
         return self._at_leaf[self._tree.rules[rule - 1].leaf.id]
 
-    def answer(self, inputs: Mapping[str, object]) -> Answer:
+    def answer(self, inputs: Mapping[str, object]) -> RowAnswer:
         """A column that was not recorded is never taken for a missing value."""
         tree = self._tree
         try:
             row = parse_row(tree.schema, {name: cell for name, cell in inputs.items() if self._needed.get(name)})
         except InputError as error:
-            return Answer(None, None, "no_rule", error.column)
+            return RowAnswer(None, None, "no_rule", error.column)
         stop = tree.descend(row)
         if isinstance(stop, Leaf):
             return self._at_leaf[stop.id]
         if stop.feature in row:
-            return Answer(None, None, "no_rule", stop.feature)
+            return RowAnswer(None, None, "no_rule", stop.feature)
         settled = settle(tree, row)
-        return Answer(settled.leaves[0].prediction) if settled else Answer(None, None, "not_recorded", stop.feature)
+        return (
+            RowAnswer(settled.leaves[0].prediction) if settled else RowAnswer(None, None, "not_recorded", stop.feature)
+        )
 
 
 class Followed(NamedTuple):
@@ -209,7 +211,7 @@ def _errors(rivals: Rivals, followed: Followed) -> Iterator[Errors]:
             yield Errors(level, count, *means, difference, *wins, text)
 
 
-def _as_numbers(tree: Tree, answers: Sequence[Answer]) -> Floats:
+def _as_numbers(tree: Tree, answers: Sequence[RowAnswer]) -> Floats:
     """A class is its position among the tree's own, or -1."""
     if not tree.schema.target.classes:
         return np.array([answer.prediction for answer in answers], np.float64)

@@ -31,7 +31,7 @@ class Listing(BaseModel):
         return cls(size=len(content), sha256=hashlib.sha256(content).hexdigest())
 
 
-class Heading(BaseModel):
+class ManifestHead(BaseModel):
     """What a manifest of any version begins with."""
 
     model_config = ConfigDict(frozen=True, strict=True)
@@ -40,7 +40,7 @@ class Heading(BaseModel):
     version: int
 
 
-class Manifest(Heading):
+class Manifest(ManifestHead):
     name: str
     fingerprint: str
     files: dict[str, Listing]  # all but itself and its seal

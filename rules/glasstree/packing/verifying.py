@@ -26,8 +26,8 @@ from glasstree.packing.manifest import (
     SEAL,
     VECTORS,
     VERSION,
-    Heading,
     Manifest,
+    ManifestHead,
     Seal,
 )
 from glasstree.signing import is_signed, parse_public_key
@@ -125,7 +125,7 @@ def _signed_manifest(archive: Archive) -> tuple[Manifest, str]:
     if not is_same or not is_good:
         raise FaultError(SEAL, "It was changed: it does not fit the manifest.")
     try:
-        if (version := Heading.model_validate_json(content).version) > VERSION:
+        if (version := ManifestHead.model_validate_json(content).version) > VERSION:
             raise FaultError(MANIFEST, f"It has version {version}, and this glasstree reads up to {VERSION}. Upgrade.")
         return Manifest.model_validate_json(content), seal.public_key
     except ValidationError:

@@ -85,7 +85,7 @@ def all_readings(texts: pa.Array) -> tuple[Floats, Floats]:
     return both[0], both[1]
 
 
-class Edges:
+class EndBytes:
     """Each text's first and last byte, from Arrow's memory. They settle most cells far sooner than a pattern does."""
 
     def __init__(self, texts: pa.Array) -> None:
@@ -110,10 +110,10 @@ class Edges:
         return bool((_are_digits(self.bytes.take(seconds, mode="clip")) & (seconds < self.bounds[1:].take(rows))).any())
 
 
-def trimmed(texts: pa.Array) -> tuple[pa.Array, Edges]:
-    if (edges := Edges(texts)).may_be_padded():
+def trimmed(texts: pa.Array) -> tuple[pa.Array, EndBytes]:
+    if (edges := EndBytes(texts)).may_be_padded():
         trim = pc.ascii_trim_whitespace if edges.bytes.max() < 0x80 else pc.utf8_trim_whitespace
-        edges = Edges(texts := trim(texts))
+        edges = EndBytes(texts := trim(texts))
     return texts, edges
 
 

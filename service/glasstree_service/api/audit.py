@@ -15,7 +15,7 @@ from glasstree_service.context import Service
 from glasstree_service.events import Event, EventJson
 from glasstree_service.usecases import auditing
 from glasstree_service.usecases.auditing import EXPORT_TYPES, EventFilter
-from glasstree_service.usecases.verifying import Verification, verify
+from glasstree_service.usecases.verifying import StoreVerification, verify
 
 routes = Routes("Audit")
 
@@ -82,7 +82,7 @@ def get_signing_key(service: Service, caller: Caller) -> Ok[SigningKeyJson]:
     return Ok({"public_key": service.signer.public_key})
 
 
-def _verdict(verification: Verification) -> Ok[VerificationJson]:
+def _verdict(verification: StoreVerification) -> Ok[VerificationJson]:
     return Ok(
         {
             "intact": verification.intact,

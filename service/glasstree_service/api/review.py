@@ -14,7 +14,7 @@ from glasstree_service.paging import Page
 from glasstree_service.usecases import replaying, reviewing
 from glasstree_service.usecases.lookup import find_record
 from glasstree_service.usecases.replaying import ReplayJson
-from glasstree_service.usecases.reviewing import SignOff, Verdict
+from glasstree_service.usecases.reviewing import LoggedSignOff, Verdict
 
 routes = Routes("Review")
 
@@ -56,5 +56,5 @@ def replay_prediction(service: Service, caller: Caller, prediction_id: str) -> O
     return Ok(replaying.replay_prediction(service, caller, prediction_id).to_json())
 
 
-def _sign_off_json(signed: SignOff) -> SignOffJson:
+def _sign_off_json(signed: LoggedSignOff) -> SignOffJson:
     return {"status": signed.status, "by": signed.by, "at": signed.at, "comment": signed.comment}

@@ -15,7 +15,7 @@ from glasstree_service.store.jobs import Lane
 from glasstree_service.usecases import files
 from glasstree_service.usecases.importing import Importing
 from glasstree_service.usecases.lookup import find_model, find_record
-from glasstree_service.usecases.revising import Draft
+from glasstree_service.usecases.revising import DraftRequest
 
 SMALL_CELLS = 200_000
 
@@ -67,7 +67,7 @@ def cells_of_comparison(service: Service, *model_ids: str) -> int:
     return max(cells_of_training_table(service, each) + cells_of_tree(service, each) for each in model_ids)
 
 
-def cells_of_editing(service: Service, draft: Draft) -> int:
+def cells_of_editing(service: Service, draft: DraftRequest) -> int:
     return cells_of_comparison(service, draft.model_id) if draft.model_id else 0
 
 

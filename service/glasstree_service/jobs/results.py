@@ -19,7 +19,7 @@ from glasstree_service.usecases.downloads import Download, hand_over_pack
 from glasstree_service.usecases.lookup import find_record
 from glasstree_service.usecases.permissions import authorize
 from glasstree_service.usecases.previewing import Previewing
-from glasstree_service.usecases.revising import Trial
+from glasstree_service.usecases.revising import EditTrial
 
 
 def ask(service: Service, caller: Caller, order: Order, *, wait: float) -> tuple[Job, bytes | None]:
@@ -56,14 +56,14 @@ def cancel_previews(service: Service, caller: Caller, form_id: str) -> None:
                 cancel_job(service, caller, job.id)
 
 
-def trial_of(service: Service, caller: Caller, job_id: str) -> Trial:
+def trial_of(service: Service, caller: Caller, job_id: str) -> EditTrial:
     """Not only its own key sees it, since a reviewer shows a builder what to save."""
     authorize(service, caller, Permission.READ_MODELS)
     with service.store.glancing() as db:
         job = jobs.find(db, job_id)
     if job is None or job.kind != "trial":
         raise NotFound("No edits were tried under this id.")
-    return Trial.read(result_of(service, job))
+    return EditTrial.read(result_of(service, job))
 
 
 def _result_file(job: Job) -> str:

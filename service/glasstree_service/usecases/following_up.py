@@ -48,7 +48,7 @@ class Unmatched(NamedTuple):
 
 
 @dataclass(slots=True)
-class FollowUp:
+class OutcomeMatches:
     rows: int
     without_outcome: int
     changes: Counter[Change] = field(default_factory=Counter)  # of the rows that matched
@@ -67,7 +67,7 @@ class _Report(NamedTuple):
         return Unmatched(self.row, self.reference, self.prediction, why)
 
 
-def record_table(service: Service, caller: Caller, model: str, table: IO[bytes], reading: Reading) -> FollowUp:
+def record_table(service: Service, caller: Caller, model: str, table: IO[bytes], reading: Reading) -> OutcomeMatches:
     authorize(service, caller, Permission.RECORD_OUTCOMES)
     model_id = find_record(service, model).id
     return record_rows(
@@ -75,12 +75,12 @@ def record_table(service: Service, caller: Caller, model: str, table: IO[bytes],
     )
 
 
-def record_rows(service: Service, caller: Caller, model: str, frame: pd.DataFrame) -> FollowUp:
+def record_rows(service: Service, caller: Caller, model: str, frame: pd.DataFrame) -> OutcomeMatches:
     """One outcome that cannot be read refuses them all. If the work breaks off, sending them again finishes it."""
     authorize(service, caller, Permission.RECORD_OUTCOMES)
     stored = find_view(service, caller, model)
     reports, at_once = _reports(stored.model, frame), service.chunk_sizes.outcomes
-    result = FollowUp(len(frame), len(frame) - len(reports))
+    result = OutcomeMatches(len(frame), len(frame) - len(reports))
 
     reports.sort(key=lambda report: bucket(orjson.dumps(report.reference)) or 0)  # so that each bucket is read once
     matched: defaultdict[tuple[int, str], list[_Report]] = defaultdict(list)

@@ -23,7 +23,7 @@ from glasstree_service.context import Service
 from glasstree_service.errors import Conflict, Gone, Unavailable
 from glasstree_service.records import NO_RULE, ModelRecord
 from glasstree_service.store import summaries
-from glasstree_service.summaries import Cells, Period, Summary, sample_of, start_after
+from glasstree_service.summaries import Cells, Period, UseSummary, sample_of, start_after
 from glasstree_service.usecases.inspecting import inspect_model
 from glasstree_service.usecases.lookup import StoredModel, find_model
 from glasstree_service.usecases.summarising import basis_of, catch_up, read_summaries
@@ -52,7 +52,7 @@ def monitor(service: Service, caller: Caller, model: str, wanted: Periods) -> tu
     found = read_summaries(service, stored, wanted.period, since, until)
     if len(found) > MOST_PERIODS:
         raise InputError(f"That is {len(found):,} periods, and the most is {MOST_PERIODS:,}. Give `since` and `until`.")
-    whole, tree = Summary(), stored.model.tree
+    whole, tree = UseSummary(), stored.model.tree
     for summary in found.values():
         whole.add(summary)
     reader, by_subgroup = _Reader(stored.model, whole.outcomes), wanted.period in ("month", "quarter")
@@ -104,7 +104,7 @@ def _alarms(service: Service, model_id: str) -> list[Alarm]:
         if kept and kept[0] == basis:
             return kept[1]
         stored = summaries.between(db, model_id, "month", date.min, date.max)
-    months = {start: Summary.loads(content) for start, content in sorted(stored.items())}
+    months = {start: UseSummary.loads(content) for start, content in sorted(stored.items())}
     reader = _Reader(model, dict.fromkeys(key for summary in months.values() for key in summary.outcomes))
     uses = {start: reader.use(summary) for start, summary in months.items()}
     alarms = live_alarms(model.tree, model.report, model.options, uses)
@@ -121,7 +121,7 @@ class _Reader:
         self._rules = model.tree.leaves
         self._order = {(each.column, each.level): at for at, each in enumerate(model.report.subgroups)}
 
-    def use(self, summary: Summary, *, by_subgroup: bool = True) -> Use:
+    def use(self, summary: UseSummary, *, by_subgroup: bool = True) -> Use:
         rules: defaultdict[Group, Counter[tuple[int]]] = defaultdict(Counter)
         outcomes: defaultdict[Group, Counter[tuple[int, Cells]]] = defaultdict(Counter)
         if by_subgroup:

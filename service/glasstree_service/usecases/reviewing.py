@@ -32,7 +32,7 @@ _KINDS: dict[Verdict, Kind] = {
 _VERDICTS = {kind.value: verdict for verdict, kind in _KINDS.items()}
 
 
-class SignOff(NamedTuple):
+class LoggedSignOff(NamedTuple):
     status: Verdict
     by: str
     at: str
@@ -78,16 +78,16 @@ def _is_own(db: Connection, record: ModelRecord, caller: Caller) -> bool:
     return caller.name.casefold() in {name.casefold() for name in events.makers(db, record.fingerprint)}
 
 
-def history(service: Service, caller: Caller, model: str) -> list[SignOff]:
+def history(service: Service, caller: Caller, model: str) -> list[LoggedSignOff]:
     authorize(service, caller, Permission.READ_MODELS)
     with service.store.glancing() as db:
         return sign_offs(db, record_in(db, model).id)
 
 
-def sign_offs(db: Connection, model_id: str) -> list[SignOff]:
+def sign_offs(db: Connection, model_id: str) -> list[LoggedSignOff]:
     """Oldest first."""
     found = events.about(db, [model_id], _KINDS.values())
-    return [SignOff(_VERDICTS[event.kind], event.actor, event.at, event.details["comment"]) for event in found]
+    return [LoggedSignOff(_VERDICTS[event.kind], event.actor, event.at, event.details["comment"]) for event in found]
 
 
 def _requested(db: Connection, model: str, request_id: str) -> str | None:

@@ -40,7 +40,7 @@ class Blank(BaseModel, frozen=True):
     positive: Level | None = None
 
 
-class Draft(BaseModel, frozen=True):
+class DraftRequest(BaseModel, frozen=True):
     """Edits to a stored model, or to a blank one."""
 
     model_id: str | None = None
@@ -48,11 +48,11 @@ class Draft(BaseModel, frozen=True):
     edits: tuple[dict[str, JsonValue], ...] = ()
 
 
-class Trying(Draft, frozen=True):
+class Trying(DraftRequest, frozen=True):
     id: str = Field(default_factory=new_id)
 
 
-class Revising(Draft, frozen=True):
+class Revising(DraftRequest, frozen=True):
     id: str = Field(default_factory=new_id)
     comment: str
 
@@ -61,16 +61,16 @@ class Revising(Draft, frozen=True):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
 
 
-class Trial(NamedTuple):
-    draft: Draft
+class EditTrial(NamedTuple):
+    draft: DraftRequest
     model: Model
     numbers: Sequence[int]  # by which further edits name each of its nodes
 
     @classmethod
-    def read(cls, result: bytes) -> "Trial":
+    def read(cls, result: bytes) -> "EditTrial":
         kept = orjson.loads(result)
         model = Model.of(model_file.reopen(kept["model"].encode()))
-        return cls(Draft.model_validate(kept["draft"]), model, kept["numbers"])
+        return cls(DraftRequest.model_validate(kept["draft"]), model, kept["numbers"])
 
 
 def checked_comment(comment: str) -> str:
@@ -80,7 +80,7 @@ def checked_comment(comment: str) -> str:
 
 
 def try_edits(service: Service, caller: Caller, order: Trying, slowly: Slowly) -> dict[str, Any]:
-    """For `Trial.read`. Nothing enters the register."""
+    """For `EditTrial.read`. Nothing enters the register."""
     model, frame = _start(service, caller, order, "trying edits", slowly)
     numbers = list(range(len(model.tree.nodes)))
     if order.edits:
@@ -121,7 +121,7 @@ def edited_again(service: Service, caller: Caller, stored: StoredModel, slowly: 
 
 
 def _start(
-    service: Service, caller: Caller, draft: Draft, purpose: str, slowly: Slowly
+    service: Service, caller: Caller, draft: DraftRequest, purpose: str, slowly: Slowly
 ) -> tuple[Model, pd.DataFrame | None]:
     if draft.blank:
         storable(draft.blank.name or "")

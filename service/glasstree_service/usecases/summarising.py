@@ -18,7 +18,7 @@ from glasstree_service.events import OUTCOME_KINDS, Event, Kind
 from glasstree_service.records import REMOVED, Outcome, Prediction
 from glasstree_service.store import Connection, events, models, outcomes, predictions, summaries
 from glasstree_service.store.events import Search
-from glasstree_service.summaries import Counting, Period, Summary, start_of
+from glasstree_service.summaries import Counting, Period, UseSummary, start_of
 from glasstree_service.usecases.lookup import StoredModel, find_model
 
 # With weeks and months added up beforehand, a year is a few rows however many predictions it holds.
@@ -28,7 +28,7 @@ _COUNTED = (Kind.PREDICTION_RECORDED, Kind.PREDICTION_REFUSED, *OUTCOME_KINDS)
 
 def read_summaries(
     service: Service, stored: StoredModel, period: Period, since: date | None = None, until: date | None = None
-) -> dict[date, Summary]:
+) -> dict[date, UseSummary]:
     """Each period with any use, by its first day and in order. Days are in UTC, from `since` and before `until`."""
     model_id = stored.record.id
     catch_up(service, model_id)
@@ -40,9 +40,9 @@ def read_summaries(
         first, last = min(whole, default=until), start_of(span, until)
         cut = summaries.between(db, model_id, "day", since, first)
         cut |= summaries.between(db, model_id, "day", max(first, last), until)
-    found: dict[date, Summary] = {}
+    found: dict[date, UseSummary] = {}
     for day, content in sorted([*whole.items(), *cut.items()]):
-        summary = Summary.loads(content)
+        summary = UseSummary.loads(content)
         if (so_far := found.setdefault(start_of(period, day), summary)) is not summary:
             so_far.add(summary)
     return found
@@ -114,7 +114,7 @@ class _Changes:
     def __init__(self, stored: StoredModel) -> None:
         self._model_id = stored.record.id
         self._counting = Counting(stored.model)
-        self._days: defaultdict[str, Summary] = defaultdict(Summary)
+        self._days: defaultdict[str, UseSummary] = defaultdict(UseSummary)
 
     def follow(self, db: Connection, page: Sequence[Event]) -> None:
         for prediction in predictions.of_events(db, [each for each in page if each.kind == Kind.PREDICTION_RECORDED]):
@@ -147,7 +147,7 @@ class _Changes:
         for span in _SPANS:
             starts = {day: start_of(span, date.fromisoformat(day)) for day in self._days}
             stored = summaries.starting(db, self._model_id, span, set(starts.values()))
-            changed = defaultdict(Summary, {start: Summary.loads(content) for start, content in stored.items()})
+            changed = defaultdict(UseSummary, {start: UseSummary.loads(content) for start, content in stored.items()})
             for day, change in self._days.items():
                 changed[starts[day]].add(change)
             if not all(each.is_possible for each in changed.values()):

@@ -15,7 +15,7 @@ from glasstree_service.access import Caller, Permission
 from glasstree_service.context import Service
 from glasstree_service.errors import NotFound
 from glasstree_service.usecases.inspecting import inspect_model
-from glasstree_service.usecases.revising import Blank, Draft, Revising, Trial, Trying, checked_comment
+from glasstree_service.usecases.revising import Blank, DraftRequest, EditTrial, Revising, Trying, checked_comment
 from glasstree_service.web import results
 from glasstree_service.web.edit_form import edit_of_form, levels_of
 from glasstree_service.web.forms import DAMAGED, filled
@@ -28,7 +28,7 @@ from glasstree_service.web.routes import Pages
 pages = Pages()
 
 
-class Outcome(BaseModel):
+class BlankForm(BaseModel):
     name: str | None = None
     outcome: str
     answers: str = ""
@@ -37,7 +37,7 @@ class Outcome(BaseModel):
 @pages.get("/models/<model>/edits", needs=Permission.READ_MODELS)
 def editing_page(service: Service, caller: Caller, model: str) -> Response:
     stored = inspect_model(service, caller, model)
-    trial = Trial(Draft(model_id=stored.record.id), stored.model, range(len(stored.model.tree.nodes)))
+    trial = EditTrial(DraftRequest(model_id=stored.record.id), stored.model, range(len(stored.model.tree.nodes)))
     return _workbench(service, caller, trial)
 
 
@@ -74,7 +74,7 @@ def writing_page(service: Service, caller: Caller) -> Response:
 
 @pages.post("/write", needs=Permission.TRAIN)
 def start_writing(service: Service, caller: Caller) -> Response:
-    given = filled(Outcome)
+    given = filled(BlankForm)
     classes = levels_of(given.answers)
     if len(set(classes)) == 1:
         raise InputError("Give two `answers` or more, with commas between, or none if the rule gives a number.")
@@ -87,14 +87,14 @@ def _tried(service: Service, caller: Caller, order: Trying) -> Response:
     return go_to(link("trial_page", job_id=job.id)) if job.ended else follow(service, job)
 
 
-def _draft_of_form() -> Draft:
+def _draft_of_form() -> DraftRequest:
     try:
-        return Draft.model_validate_json(request.form.get("draft", ""))
+        return DraftRequest.model_validate_json(request.form.get("draft", ""))
     except ValidationError:
         raise InputError(DAMAGED) from None
 
 
-def _workbench(service: Service, caller: Caller, trial: Trial) -> Response:
+def _workbench(service: Service, caller: Caller, trial: EditTrial) -> Response:
     draft, tree = trial.draft, trial.model.tree
     number = request.args.get("node", _last_edited(trial), type=int)
     if not 0 <= number < len(tree.nodes):
@@ -111,6 +111,6 @@ def _workbench(service: Service, caller: Caller, trial: Trial) -> Response:
     )
 
 
-def _last_edited(trial: Trial) -> int:
+def _last_edited(trial: EditTrial) -> int:
     last = trial.draft.edits[-1].get("node") if trial.draft.edits else None
     return next((at for at, number in enumerate(trial.numbers) if number == last), 0)

@@ -11,7 +11,7 @@ from pydantic_core import SchemaValidator, to_json
 from glasstree.errors import InputError, LimitError
 from glasstree.exporting.model_file.checks import check_account, check_schema, check_tree, require
 from glasstree.exporting.model_file.node_records import node_records, tree_of
-from glasstree.exporting.model_file.structure import FORMAT, VERSION, ModelRecord, NodeRecord
+from glasstree.exporting.model_file.structure import FORMAT, VERSION, FileRecord, NodeRecord
 from glasstree.limits import UNLIMITED, Limits
 from glasstree.options import Options
 from glasstree.tables import unmarked
@@ -64,7 +64,7 @@ def loads(text: str | bytes, limits: Limits = UNLIMITED) -> Fitted:
     if len(text) > limits.max_bytes:
         raise LimitError(f"The model file is larger than {limits.max_bytes:,} bytes, which is the limit.")
     try:
-        record: ModelRecord = _validator().validate_json(unmarked(text))  # type: ignore[type-var]
+        record: FileRecord = _validator().validate_json(unmarked(text))  # type: ignore[type-var]
     except ValidationError as error:
         raise _refusal(error) from None
     check_schema(record.schema, record.voting, limits)
@@ -128,7 +128,7 @@ def _validator() -> SchemaValidator:
             {"fail_fast": True} if is_collection else {}
         )
 
-    return SchemaValidator(failing_fast(_adapter(ModelRecord).core_schema))
+    return SchemaValidator(failing_fast(_adapter(FileRecord).core_schema))
 
 
 def _indented(part: object) -> bytes:

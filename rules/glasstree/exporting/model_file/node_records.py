@@ -8,7 +8,7 @@ import numpy as np
 
 from glasstree.errors import LimitError
 from glasstree.exporting.model_file.checks import require, require_of_each
-from glasstree.exporting.model_file.structure import ModelRecord, NodeRecord, QuestionRecord, Side
+from glasstree.exporting.model_file.structure import FileRecord, NodeRecord, QuestionRecord, Side
 from glasstree.limits import Limits
 from glasstree.outcomes import OutcomeKind, kind_of
 from glasstree.tree import Tree
@@ -65,7 +65,7 @@ def _question_record(questions: Questions, node: int, feature: Feature) -> Quest
     return record
 
 
-def tree_of(record: ModelRecord, limits: Limits) -> Tree:
+def tree_of(record: FileRecord, limits: Limits) -> Tree:
     nodes, kind = record.nodes, kind_of(record.schema)
     _check_shape(nodes, limits)
     questions = _questions(nodes, record.schema, limits, record.takes_unknown)
@@ -193,7 +193,7 @@ def _tallies(kind: OutcomeKind, each: Sequence[Tally | None]) -> Tallies | None:
     return kind.tallies.stacked(list(filter(None, each)))
 
 
-def _set_answers(record: ModelRecord) -> dict[int, Level]:
+def _set_answers(record: FileRecord) -> dict[int, Level]:
     answers = {node.id: node.prediction for node in record.nodes if node.is_set and node.prediction is not None}
     for node, answer in answers.items():
         fault = answer_fault(record.schema.target, answer, ())
@@ -201,7 +201,7 @@ def _set_answers(record: ModelRecord) -> dict[int, Level]:
     return answers
 
 
-def _stated(record: ModelRecord) -> Estimates:
+def _stated(record: FileRecord) -> Estimates:
     target, nodes = record.schema.target, record.nodes
     for node in nodes:
         fault = None if node.question else answer_fault(target, node.prediction, node.probabilities or ())

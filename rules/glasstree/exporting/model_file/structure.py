@@ -64,7 +64,7 @@ class NodeRecord:
 
 @with_config(ConfigDict(strict=True, extra="forbid", allow_inf_nan=False))
 @dataclass(slots=True, kw_only=True)
-class ModelRecord:
+class FileRecord:
     format: Literal["glasstree-model"]
     version: Literal[1, 2]
     name: str | None

@@ -7,7 +7,7 @@ from glasstree.audiences import Audience
 from glasstree.errors import InputError
 from glasstree.exporting import cell_reading
 from glasstree.exporting.sql.casts import UNREADABLE, Inputs, among
-from glasstree.exporting.sql.dialect import Dialect, Step
+from glasstree.exporting.sql.dialect import Dialect, SqlStep
 from glasstree.exporting.sql.dialects import DIALECTS
 from glasstree.outcomes import wording_of
 from glasstree.training.fitted import Fitted
@@ -37,7 +37,7 @@ class _Query:
         sql, predictions = self.sql, [rule.leaf.prediction for rule in self.tree.rules]
         table = ".".join(map(sql.name, table.split(".")))
         if self.tree.used_features:
-            rules = Step("applied", "The rules.", [(sql.name("rule"), self._rules(), "integer")])
+            rules = SqlStep("applied", "The rules.", [(sql.name("rule"), self._rules(), "integer")])
             source, rule = sql.source(table, [*self.inputs.steps(), rules])
         else:
             source, rule = f"{table} AS t", "1"

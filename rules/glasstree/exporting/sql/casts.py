@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from glasstree.exporting import cell_reading
-from glasstree.exporting.sql.dialect import Dialect, Selected, Step
+from glasstree.exporting.sql.dialect import Dialect, Selected, SqlStep
 from glasstree.tables.values import LATER_TRUTHS
 from glasstree.tree import Tree
 from glasstree.tree.conditions import Range
@@ -26,13 +26,13 @@ class Inputs:
         )
         self._neighbour = sql.number(above if is_parted else below)
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[SqlStep]:
         unreadable = (
             "" if all(map(cell_reading.holds_words, self.features)) else f", and {UNREADABLE} for what is no number"
         )
         return [
-            Step("cell", "Each cell as trimmed text.", [*map(self._trimmed, self.features)]),
-            Step(
+            SqlStep("cell", "Each cell as trimmed text.", [*map(self._trimmed, self.features)]),
+            SqlStep(
                 "x", f"Each value as the rules see it: NULL for a gap{unreadable}.", [*map(self._read, self.features)]
             ),
         ]

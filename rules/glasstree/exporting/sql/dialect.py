@@ -17,7 +17,7 @@ Selected: TypeAlias = tuple[str, str, Literal["text", "number", "integer"]]  # q
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class SqlStep:
     """Values that are worked out once for each row, and that later steps name as `alias.name`."""
 
     alias: str
@@ -80,11 +80,11 @@ class Dialect(ABC):
         lines = (f"    WHEN {number} THEN {self.value(level)}\n" for number, level in enumerate(predictions, 1))
         return f"CASE {rule}\n{''.join(lines)}  END"
 
-    def source(self, table: str, steps: Sequence[Step]) -> tuple[str, str]:
+    def source(self, table: str, steps: Sequence[SqlStep]) -> tuple[str, str]:
         """What follows FROM, in which `t` is the table's row; and the name of the last step's one value."""
         return f"{table} AS t\nCROSS JOIN LATERAL {self._subquery(steps)} AS {steps[-1].alias}", steps[-1].first_value
 
-    def _subquery(self, steps: Sequence[Step]) -> str:
+    def _subquery(self, steps: Sequence[SqlStep]) -> str:
         sources = ["", *(f"FROM {step.alias} " for step in steps)]
         named = (
             f"\n-- {step.comment}\n{step.alias} AS (SELECT\n{step.selected}\n{(source + self.fence).strip()})"

@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from glasstree.exporting.cell_reading import POINT_GROUP
-from glasstree.exporting.sql.dialect import Dialect, Step
+from glasstree.exporting.sql.dialect import Dialect, SqlStep
 from glasstree.tree.schema import Level
 from glasstree.wording import exact
 
@@ -50,7 +50,7 @@ class _SQLite(Dialect):
         shapes = " OR ".join(f"LTRIM({cell}, '+-') GLOB {shape}" for shape in _POINT_GROUPS)
         return f"TYPEOF({column}) = 'text' AND ({shapes})"
 
-    def source(self, table: str, steps: Sequence[Step]) -> tuple[str, str]:
+    def source(self, table: str, steps: Sequence[SqlStep]) -> tuple[str, str]:
         # There is no LATERAL, but the argument of json_each may refer to the row.
         last = steps[-1].alias
         return f"{table} AS t\nLEFT JOIN json_each({self._subquery(steps)}) AS {last}", f"{last}.value"
@@ -115,7 +115,7 @@ class _DuckDB(Dialect):
         is_stored = f"REGEXP_MATCHES(TYPEOF({column}), '^(FLOAT|DOUBLE|DECIMAL)')"
         return f"NOT {is_stored} AND REGEXP_MATCHES({cell}, '{POINT_GROUP}')"
 
-    def source(self, table: str, steps: Sequence[Step]) -> tuple[str, str]:
+    def source(self, table: str, steps: Sequence[SqlStep]) -> tuple[str, str]:
         # LATERAL would become a hash join, which shuffles the rows. So the row and each step are structs.
         row, previous, named = "STRUCT_PACK(*COLUMNS(*))", f"{table} AS t", []
         for step in steps:
@@ -148,11 +148,11 @@ class _MySQL(Dialect):
         # JSON puts a string in quotes, and a number in none.
         return f"JSON_TYPE(JSON_EXTRACT(JSON_ARRAY({column}), '$[0]')) = 'STRING' AND {cell} REGEXP '{POINT_GROUP}'"
 
-    def source(self, table: str, steps: Sequence[Step]) -> tuple[str, str]:
+    def source(self, table: str, steps: Sequence[SqlStep]) -> tuple[str, str]:
         joins = (f"\n-- {step.comment}\n{self._json_table(step)}" for step in steps)
         return f"{table} AS t{''.join(joins)}", steps[-1].first_value
 
-    def _json_table(self, step: Step) -> str:
+    def _json_table(self, step: SqlStep) -> str:
         # MariaDB has no LATERAL, but the argument of JSON_TABLE may refer to the row.
         types = {"text": "LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin", "number": "DOUBLE", "integer": "INTEGER"}
         values = ",\n".join(f"  {expression}" for _, expression, _ in step.columns)
@@ -198,7 +198,7 @@ class _SQLServer(Dialect):
         rows = ",\n".join(f"    ({number}, {self.value(level)})" for number, level in enumerate(predictions, 1))
         return f"(SELECT p.prediction FROM (VALUES\n{rows}\n  ) AS p (id, prediction) WHERE p.id = {rule})"
 
-    def source(self, table: str, steps: Sequence[Step]) -> tuple[str, str]:
+    def source(self, table: str, steps: Sequence[SqlStep]) -> tuple[str, str]:
         applied = (f"\n-- {step.comment}\nCROSS APPLY (SELECT\n{step.selected}\n) AS {step.alias}" for step in steps)
         return f"{table} AS t{''.join(applied)}", steps[-1].first_value
 

@@ -14,7 +14,7 @@ from glasstree.importing.assembling import Imported, assemble, some, source_of
 from glasstree.importing.pmml.answers import Answers
 from glasstree.importing.pmml.document import parse
 from glasstree.importing.pmml.expressions import Expressions
-from glasstree.importing.pmml.nodes import BLENDING, Nodes
+from glasstree.importing.pmml.nodes import BLENDING, NodeReader
 from glasstree.importing.restating import run
 from glasstree.limits import Limits
 from glasstree.tree import Tree
@@ -52,7 +52,7 @@ def _read(root: Element, content: bytes, own: Schema | None, limits: Limits) -> 
     if len(expressions.active) > limits.max_columns:
         raise LimitError(f"The tree has more than {limits.max_columns:,} features, which is the limit.")
     answers = Answers(root, model, own.target if own else None, limits)
-    nodes = Nodes(model, expressions, answers)
+    nodes = NodeReader(model, expressions, answers)
     top = run(nodes.root())
     check_names([answers.target.name, *expressions.inputs])
     order = [each.name for each in own.features] if own else sorted(expressions.inputs, key=str.lower)
@@ -71,7 +71,7 @@ def _read(root: Element, content: bytes, own: Schema | None, limits: Limits) -> 
     return assemble(top, schema, source, limits, name=_short(model.get("modelName", "")))
 
 
-def _notices(model: Element, expressions: Expressions, answers: Answers, nodes: Nodes) -> Iterator[Notice]:
+def _notices(model: Element, expressions: Expressions, answers: Answers, nodes: NodeReader) -> Iterator[Notice]:
     if columns := list(map(quoted, nodes.with_surrogates)):
         text = (
             f"Where {some(columns, 'or')} is missing, the source may go on by surrogate questions about other columns."

@@ -9,7 +9,7 @@ from glasstree.importing.pmml.answers import Answers
 from glasstree.importing.pmml.document import array, chosen, malformed, needed, parts, unsupported
 from glasstree.importing.pmml.expressions import Expressions
 from glasstree.importing.pmml.terms import ORDERS, Datum, NoAnswerError, Term, compare
-from glasstree.importing.predicates import Comparison, Fork, Operator, Predicate, Truth, Way, comparisons, compound
+from glasstree.importing.predicates import Fork, Operator, Predicate, Simple, Truth, Way, compound, simple_parts
 from glasstree.importing.restating import Recursive
 from glasstree.tree.conditions import Cut
 from glasstree.tree.schema import Value
@@ -19,7 +19,7 @@ _PREDICATES = ("True", "False", "SimplePredicate", "SimpleSetPredicate", "Compou
 _EMBEDDED = ("Regression", "DecisionTree")
 
 
-class Nodes:
+class NodeReader:
     def __init__(self, model: Element, expressions: Expressions, answers: Answers) -> None:
         self.with_surrogates: dict[str, None] = {}  # the columns whose gaps are sent on by other columns
         self.for_gaps = chosen(
@@ -115,15 +115,15 @@ class Nodes:
             return found.pop() if len(found) == 1 else Truth.NO_RULE
 
         marks = term.marks([each for each in constants if isinstance(each, float)]) if column.is_numeric else []
-        return Comparison(
+        return Simple(
             column.name, truth, [Cut(mark, after) for mark in marks if math.isfinite(mark) for after in (False, True)]
         )
 
     def _without_surrogates(self, inside: Sequence[Predicate]) -> list[Predicate]:
         """To follow a surrogate about another column, every rule below would have to be written again."""
-        primary = dict.fromkeys(each.feature for each in comparisons(inside[0]))
+        primary = dict.fromkeys(each.feature for each in simple_parts(inside[0]))
         for place, part in enumerate(inside):
-            if any(each.feature not in primary for each in comparisons(part)):
+            if any(each.feature not in primary for each in simple_parts(part)):
                 self.with_surrogates |= primary
                 return [*inside[:place], Truth.NO_RULE]
         return list(inside)

@@ -14,7 +14,7 @@ from glasstree_service.usecases.verifying import chain, file_hashes, rows
 from glasstree_service.usecases.verifying.chain import Fault
 
 
-class Verification(NamedTuple):
+class StoreVerification(NamedTuple):
     events: int  # how many were found in order
     head: Head
     fault: Fault | None  # the first break in the chain, or else the first record that differs from it
@@ -30,7 +30,7 @@ class Verification(NamedTuple):
 
 def verify(
     service: Service, caller: Caller, checkpoint: Checkpoint | None = None, *, public_key: str | None = None
-) -> Verification:
+) -> StoreVerification:
     """`public_key` is for a checkpoint from before the signing key was changed."""
     authorize(service, caller, Permission.AUDIT)
     signer = parse_public_key(public_key) if public_key else service.signer.public_key
@@ -45,10 +45,10 @@ def verify(
             page = events.following(db, head.seq or None, service.chunk_sizes.verification)
             if not page:
                 fault = chain.cut_short(head, checkpoint) or differing or rows.unrecorded(db, head)
-                return Verification(head.seq, head, fault)
+                return StoreVerification(head.seq, head, fault)
             head, fault = chain.follow(head, page, checkpoint)
             if fault:
-                return Verification(head.seq, head, fault)
+                return StoreVerification(head.seq, head, fault)
             # A later break in the chain would explain a record that differs, so the walk goes on.
             differing = differing or rows.first_difference(db, page)
         differing = differing or file_hashes.first_difference(service, page)
