@@ -85,6 +85,8 @@ class Problem:
     def glasstree(self, train: np.ndarray, test: np.ndarray, **options: object) -> np.ndarray:
         table = self.table
         options |= {"event": table.event, "event_value": table.event_value, "horizon": table.horizon}
+        # The peers and the score know no competing events.
+        options["censored"] = sorted(set(self.frame[table.event]) - {table.event_value})
         options |= {"unknown": "majority", "confirmed": list(self.frame.select_dtypes("number"))}
         return glasstree.train(self.frame.iloc[train], table.time, **options).predict(self.frame.iloc[test]).to_numpy()
 

@@ -48,7 +48,7 @@ TASKS: dict[Task, TaskOptions] = {
     # A leaf of one row would give that patient's own number as its prediction.
     "regression": TaskOptions("a number", ("mse",), (), _FEWEST_ROWS_FOR_CV),
     "count": TaskOptions("a count", ("poisson",), ("exposure",), _FEWEST_ROWS_FOR_CV),
-    "survival": TaskOptions("a time to an event", ("poisson",), ("event", "event_value", "horizon"), 0),
+    "survival": TaskOptions("a time to an event", ("poisson",), ("event", "event_value", "censored", "horizon"), 0),
 }
 
 
@@ -142,6 +142,7 @@ class Options(BaseModel):
     exposure: str | None = Field(None, description="For a count: the column of time at risk. Rules then give rates.")
     event: str | None = Field(None, description="For survival: the column that says whether follow-up ended in it.")
     event_value: Level | None = Field(None, description="The value that is the event, where it is not 1, true or yes.")
+    censored: _Names | None = Field(None, description="The values that only end follow-up. Others rule the event out.")
     horizon: float | None = Field(None, gt=0, description="The time by which risks are given; else a round one.")
     imitates: _Title | None = Field(None, description="The black box whose answers are the target.")
     weight: str | None = Field(None, description="A column of row weights.")

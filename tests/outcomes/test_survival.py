@@ -3,16 +3,19 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from sksurv.metrics import brier_score, concordance_index_censored
-from sksurv.nonparametric import kaplan_meier_estimator
+from sksurv.nonparametric import cumulative_incidence_competing_risks, kaplan_meier_estimator
 from sksurv.util import Surv
+from statsmodels.duration.survfunc import CumIncidenceRight
 
 import glasstree
 from glasstree.drawing import model_plots
 from glasstree.drawing.tabulating import Tables
 from glasstree.errors import InputError
+from glasstree.exporting import model_file
 from glasstree.judging.rule_figures import rule_evidence
 from tests.engine import oracle
 from tests.timed_tables import SURVIVAL, followed
@@ -213,3 +216,79 @@ def test_another_end_point_of_the_same_follow_up_is_no_feature():
     model = trained(frame)
     assert {each.feature for each in model.warnings if each.code == "follow_up_left_out"} == {"rtime", "recur"}
     assert "er_status" in model.tree.schema.positions
+
+
+def with_other_deaths(rows=400, seed=0, decimals=9):
+    """Smokers often die of something else first, which is a 2."""
+    frame = followed(rows, seed)
+    other = np.random.default_rng([seed, 1]).exponential(np.where(frame.smoker == "yes", 4, 20))
+    return frame.assign(time=frame.time.clip(upper=other).round(decimals), died=frame.died.mask(other < frame.time, 2))
+
+
+@pytest.mark.parametrize("decimals", [9, 0])
+def test_with_competing_events_every_nodes_risk_and_variance_are_aalen_johansens(decimals):
+    frame = with_other_deaths(decimals=decimals)
+    model = trained(frame, event_value=1)
+    grid = np.array(model.tree.schema.target.times)
+    for node, rows in oracle.rows_at_nodes(model, frame):
+        here, tally = frame.iloc[rows], node.train
+        times, risks = cumulative_incidence_competing_risks(here.died, here.time)
+        assert tally.curve == pytest.approx(1 - np.append(0, risks[1])[times.searchsorted(grid, "right")])
+        fitted = CumIncidenceRight(here.time, here.died)
+        at = fitted.times.searchsorted(5, "right") - 1
+        assert (tally.risk, tally.variance) == pytest.approx((fitted.cinc[0][at], fitted.cinc_se[0][at] ** 2))
+        assert tally.competed == ((here.died == 2) & (here.time <= 5)).sum()
+    assert model_file.loads(model.export("model")).tree.nodes == model.tree.nodes
+
+
+def test_with_competing_events_and_nobody_lost_it_is_judged_as_yes_or_no():
+    model, later = trained(with_other_deaths(), event_value=1), with_other_deaths(600, 1).query("died > 0")
+    risks, cases = model.predict(later), (later.died == 1) & (later.time <= 5)
+    metrics = model.evaluate(later).performance.metrics
+    assert metrics["brier"].value == pytest.approx(np.square(risks - cases).mean())
+    assert metrics["observed_to_expected"].value == pytest.approx(cases.sum() / risks.sum())
+    never = later.time.mask(later.died == 2, 99)
+    assert metrics["concordance"].value == pytest.approx(concordance_index_censored(later.died == 1, never, risks)[0])
+
+
+def test_a_feature_that_moves_only_the_competing_event_moves_the_risk():
+    frame = followed(10_000).query("smoker == 'no' and age > 60").assign(frail=lambda each: each.index % 2 == 0)
+    other = np.random.default_rng(0).exponential(np.where(frame.frail, 2, 1000))
+    frame = frame.assign(time=frame.time.clip(upper=other), died=frame.died.mask(other < frame.time, 2))
+    model = trained(frame, event_value=1, max_depth=1)
+    truth = [0.2 / hazard * (1 - np.exp(-5 * hazard)) for hazard in (0.7, 0.2)]
+    assert sorted(rule.leaf.prediction for rule in model.rules) == pytest.approx(truth, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        (("Alive", "relapse", "death"), {"event_value": "relapse"}),
+        (("lost to follow-up", "stroke", "transplant"), {"event_value": "stroke"}),
+        ((2, 1, 3), {"event_value": 1, "censored": 2}),
+    ],
+)
+def test_however_the_endings_are_written_the_same_ones_compete(values, options):
+    frame = with_other_deaths()
+    written = frame.assign(died=frame.died.map(dict(enumerate(values))))
+    model = trained(written, **options)
+    assert model.predict(frame).equals(trained(frame, event_value=1).predict(frame))
+    assert model.evaluate(written).performance.metrics == model.report.train.metrics
+    assert ("competing_events" in {each.code for each in model.warnings}) == ("censored" not in options)
+
+
+def test_which_endings_are_censoring_is_asked_where_nothing_shows_it():
+    frame = with_other_deaths()
+    with pytest.raises(InputError, match="Set `censored`"):
+        trained(frame.assign(died=frame.died + 1), event_value=2)
+    with pytest.raises(InputError, match="which is the event"):
+        trained(frame, event_value=1, censored=[0, 1])
+    plain = trained(frame.assign(died=frame.died % 2))
+    assert trained(frame, event_value=1, censored=[0, 2]).predict(frame).equals(plain.predict(frame))
+
+
+def test_a_median_that_rests_on_few_rows_says_so_on_its_card_too():
+    frame = pd.DataFrame({"time": np.arange(1.0, 101), "died": np.arange(100) % 97 < 2, "y": np.arange(100)})
+    model = trained(frame, max_depth=0, features=["y"])
+    assert "when few rows were still followed" in str(model.explain({"y": 1}))
+    assert "on few rows" in model.export("dot")

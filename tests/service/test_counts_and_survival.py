@@ -64,7 +64,7 @@ def test_the_service_answers_as_the_library_does(api, app, table, options, subje
 @pytest.mark.parametrize(
     ("table", "task", "roles", "plain"),
     [
-        (followed, "survival", {"target": "time", "event": "died"}, {"horizon": 3, "event_value": 0}),
+        (followed, "survival", {"target": "time", "event": "died"}, {"horizon": 3, "event_value": 0, "censored": 1}),
         (counted, "count", {"target": "falls", "exposure": "years"}, {}),
     ],
 )

@@ -1,4 +1,4 @@
-"""Kaplan-Meier curves, one for each rule, with the numbers at risk beneath them."""
+"""Survival curves, one for each rule, with the numbers at risk beneath them."""
 
 import math
 from collections.abc import Sequence
@@ -56,5 +56,5 @@ def _plot(words: Wording, across: Axis, upright: Axis, curves: Sequence[Survival
             f"{percent(float(words.tree.rules[curve.rule - 1].leaf.prediction))} by rule {curve.rule}"
             for curve in curves
         ]
-        summary = f"Kaplan-Meier curves of {rows}. The predicted {words.score_name(0)} is {joined(risks)}."
+        summary = f"{words.estimator} curves of {rows}. The predicted {words.score_name(0)} is {joined(risks)}."
         return chart.plot("Survival curves", summary, notes=["The upright line is the time by which risks are given."])

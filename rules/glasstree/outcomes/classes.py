@@ -21,6 +21,7 @@ from glasstree.outcomes.performance import (
     likelihood_ratios,
     mapped,
     metrics_of,
+    ranking_interval,
     share_removed,
 )
 from glasstree.outcomes.phrases import FigureColumn, Measure, Wording, with_interval
@@ -121,12 +122,8 @@ class ClassTallies(Tallies):
 
     def checks(self, questions: Questions, *, is_weighted: bool) -> Iterator[Check]:
         yield from super().checks(questions, is_weighted=is_weighted)
-        counts, probabilities, children, is_leaf = (
-            self.counts,
-            self.probabilities,
-            questions.children,
-            questions.is_leaf,
-        )
+        counts, probabilities = self.counts, self.probabilities
+        children, is_leaf = questions.children, questions.is_leaf
         yield counts.sum(axis=1) == self.rows, "its counts do not add up to its rows"
         added = (counts[children].sum(axis=1) == counts).all(axis=1)
         yield is_leaf | added, "its counts are not those of its two sides"
@@ -288,10 +285,11 @@ class ClassWording(Wording):
 
     def similar_rows(self, leaf: Leaf, tally: ClassTally, overall: ClassTally) -> str:
         of, winner = self.followed(leaf), self.classes.index(leaf.prediction)
+        rows = self.rows_like(leaf, tally.rows)
         if tally.rows == 1:
-            text = f"The only {self.row_noun} like this {self._were(1, tally.counts.index(1))}"
+            text = f"The {rows} {self._were(1, tally.counts.index(1))}"
             return f"{text}; overall, {self._rate(overall, of)} {self._were(2, of)}."
-        text = f"Of the {self.evidence_rows(tally.rows)}{' like this' * bool(leaf.id)}, "
+        text = f"Of the {rows}, "
         text += f"{_how_many(tally.counts[of])} {self._were(tally.counts[of], of)} ({self._rate(tally, of)})"
         if leaf.id:
             text += f", against {self._rate(overall, of)} {self.overall}"
@@ -595,7 +593,7 @@ class _Judged:
         area = None
         if auc is not None:
             units = min(totals.units_in("is"), totals.units_in("is not"))
-            area = _area(auc, totals.variance("pull"), units)
+            area = ranking_interval(auc, totals.variance("pull"), units, _FEWEST_FOR_DELONG)
             self.pull_on_aucs += pull
             self.fewest_units = min(self.fewest_units, units)
         guessed = guessing(totals["is"] / totals["all"], is_guessed=self.guess == of)
@@ -645,7 +643,8 @@ class _Judged:
             focus = None
         if aucs := [metrics["auc"].value for metrics in by_class if "auc" in metrics]:
             variance = totals.variance("pull") / len(aucs) ** 2
-            figures["auc"] = _area(sum(aucs) / len(aucs), variance, self.fewest_units, is_mean=len(aucs) > 2), 0.5
+            fewest = _FEWEST_FOR_DELONG if len(aucs) <= 2 else 0  # one rare class says little of a mean over many
+            figures["auc"] = ranking_interval(sum(aucs) / len(aucs), variance, self.fewest_units, fewest), 0.5
         if focus is not None:
             expected = float(guessed[focus]) * totals["all"]
             constant = totals["observed"] / expected if expected else None
@@ -668,17 +667,6 @@ class _Judged:
         placements[:, 0] = 1 - placements[:, 0]
         auc = min(float((placements[:, 1] * amounts[:, 1]).sum() / whole[1]), 1.0)
         return auc, ((placements - auc) / whole).ravel()[cells]
-
-
-def _area(auc: float, variance: float, units: float, *, is_mean: bool = False) -> Interval:
-    """Wilson's form keeps the interval inside 0 to 1, and gives a perfect ranking of few rows a wide one."""
-    if min(auc, 1 - auc) < 1e-12:
-        return wilson(float(round(auc)), units)
-    if variance <= 1e-24:
-        return Interval(auc, auc, auc)
-    # DeLong's variance sees only how the cases differ from each other, and a handful may not differ at all.
-    as_if = auc * (1 - auc) / variance
-    return wilson(auc, min(as_if, units) if units < _FEWEST_FOR_DELONG and not is_mean else as_if)
 
 
 def _mean_of_independent(parts: list[Metric]) -> tuple[Interval, float]:

@@ -13,7 +13,7 @@ from glasstree.errors import Notice
 from glasstree.outcomes import recalibration
 from glasstree.outcomes.kind import OutcomeKind, bands
 from glasstree.outcomes.performance import Figures, Performance, metrics_of, share_removed
-from glasstree.outcomes.phrases import FigureColumn, Measure, Wording, with_interval
+from glasstree.outcomes.phrases import ROUNDED_HERE, EventWording, FigureColumn, Measure, with_interval
 from glasstree.outcomes.poisson import exact_interval, log_likelihood
 from glasstree.outcomes.sample import Sample
 from glasstree.tree import Tree
@@ -27,16 +27,12 @@ from glasstree.tree.running_totals import Rates
 from glasstree.tree.schema import Level
 from glasstree.tree.tallies import Check, Tallies, Tally, close, ratio
 from glasstree.wording.numbers import approximately, counted, exact, round_beside, rounded
-from glasstree.wording.text import joined
 
-# A predicted rate has changed when it moves by more than this share of the overall rate.
-_NOTABLE_CHANGE = 0.25
 # A rate of zero would make one later event infinitely wrong, so in a deviance it counts as this share of the overall.
 _LEAST_RATE = 0.01
 # Counts vary more than Poisson's law allows where Dean and Lawless's statistic passes this: 1 in 1,000 by chance.
 _OVERDISPERSED = 3.09
 _FEWEST_EVENTS_TO_TEST = 5
-_MOST_RULES_NAMED = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +57,10 @@ class CountTally(Tally):
         if self.rows < 2 or self.events * per_row < _FEWEST_EVENTS_TO_TEST:
             return 1.0
         expected_squares = self.rate * self.rate * self.squares[2]
-        variation = self.squares[0] - 2 * self.rate * self.squares[1] + expected_squares
-        if (variation - self.events) * per_row <= _OVERDISPERSED * math.sqrt(2 * expected_squares * per_row):
+        scatter = float(_scatter(np.array(self.squares), self.rate))
+        if (scatter - self.events) * per_row <= _OVERDISPERSED * math.sqrt(2 * expected_squares * per_row):
             return 1.0
-        return variation / self.events * self.rows / (self.rows - 1)
+        return scatter / self.events * self.rows / (self.rows - 1)
 
     def interval(self, output: int, effective_rows: float) -> Interval:
         """Exact, for as many events as would vary so much by Poisson's law."""
@@ -126,9 +122,7 @@ class CountTallies(Tallies):
         return self.of_sums(self.sums[leaves].sum(axis=0, keepdims=True)).each()[0].interval(0, effective_rows)
 
     def running_totals(self, outputs: Integers) -> Rates:
-        rates = self.rates
-        scatter = self.squares[:, 0] - 2 * rates * self.squares[:, 1] + np.square(rates) * self.squares[:, 2]
-        return Rates(self.events, self.exposure, np.maximum(scatter, 0.0))
+        return Rates(self.events, self.exposure, _scatter(self.squares.T, self.rates))
 
     def of_leaves(self, questions: Questions, kept: Flags) -> Self:
         return self.of_sums(questions.sum_upwards(self.sums * kept[:, None]))
@@ -142,35 +136,26 @@ class CountTallies(Tallies):
             yield questions.is_leaf | is_sum, "its events and exposure are not those of its two sides"
 
 
+def _scatter(squares: Floats, rate: Floats | float) -> Floats:
+    """The sum of squares of each count less what the rate gives for its exposure."""
+    return np.asarray(np.maximum(squares[0] - 2 * rate * squares[1] + rate * rate * squares[2], 0.0))
+
+
 def _deviance(events: Floats, exposure: Floats, saturated: Floats, rates: Floats | float, overall: float) -> Floats:
     floored = np.where(np.greater(rates, 0), rates, _LEAST_RATE * (overall or 1.0))
     return np.asarray(2 * np.maximum(saturated - events * np.log(floored) - events + rates * exposure, 0.0))
 
 
-class CountWording(Wording):
+class CountWording(EventWording):
     answer_noun = "rate"
     loss_noun = "Poisson deviance"
-
-    @property
-    def subject(self) -> str:
-        return f"the {self.score_name(0)}"
-
-    @property
-    def subject_title(self) -> str:
-        return self.score_name(0)
 
     @property
     def answer_unit(self) -> str | None:
         return self.effect_unit.strip() or None
 
-    def outcome(self, prediction: Level) -> str:
-        return f"{self.subject} is {self.prediction(prediction)}"
-
     def prediction(self, prediction: Level, *, beside: Iterable[float | None] = ()) -> str:
         return approximately(round_beside(float(prediction), 3, beside), float(prediction)) + self.effect_unit
-
-    def headline(self, leaves: Sequence[Leaf]) -> str:
-        return f"Predicted {self.score_name(0)}: {self.prediction(leaves[0].prediction)}."
 
     def score(self, value: float, of: int = 0, *, beside: Iterable[float | None] = ()) -> str:
         return rounded(value, beside=beside) + self.effect_unit
@@ -207,14 +192,11 @@ class CountWording(Wording):
         return [f"A prediction is a rate. Multiply it by a row's {self.name(self._exposure)} for the expected count."]
 
     def precision(self) -> list[str]:
-        return ["A prediction is rounded here; the JSON rules give it in full."]
+        return [ROUNDED_HERE]
 
     def method(self) -> str:
         over = f"their total {self.name(self._exposure)}" if self._exposure else "their number"
         return f"A rule predicts the total {self.name(self.target)} of its training rows, divided by {over}."
-
-    def tally(self, tally: CountTally, of: int | None = None) -> str:
-        return f"{self.overall_tally(tally)} over {counted(tally.rows, 'row')}" if tally.rows else "no rows"
 
     def overall_tally(self, tally: CountTally) -> str:
         return f"{self.measure().noun} {self.score(tally.rate)}"
@@ -243,10 +225,9 @@ class CountWording(Wording):
         return {**figures, "poisson_low": plain.low, "poisson_high": plain.high}
 
     def similar_rows(self, leaf: Leaf, tally: CountTally, overall: CountTally) -> str:
-        rows = f"only {self.row_noun}" if tally.rows == 1 else self.evidence_rows(tally.rows)
         against = f", against {rounded(overall.rate)} {self.overall}" if leaf.id else ""
         figure = f"a {self.measure().noun} of {self.score(tally.rate)}"
-        return f"The {rows}{' like this' * bool(leaf.id)} had {self._events(tally)}, {figure}{against}."
+        return f"The {self.rows_like(leaf, tally.rows)} had {self._events(tally)}, {figure}{against}."
 
     def group(self, group: Group, of: int) -> str:
         return f"{self.measure().noun} {self.score(group.mean or 0.0)}"
@@ -274,15 +255,11 @@ class CountWording(Wording):
         return text
 
     def cautions(self) -> Iterator[Notice]:
-        evidence = ((rule.id, rule.leaf.evidence) for rule in self.tree.rules)
-        varied = [str(rule) for rule, tally in evidence if isinstance(tally, CountTally) and tally.dispersion > 1]
-        if varied:
-            rules = f"rule{'s' * (len(varied) > 1)} {joined(varied)}"
+        if rules := self.rules_where(lambda tally: tally.dispersion > 1):
             yield Notice(
                 "overdispersed",
-                f"Under {rules if len(varied) <= _MOST_RULES_NAMED else counted(len(varied), 'rule')}, some rows have "
-                "far more events than others, beyond what chance gives at one rate. The intervals there are widened "
-                "to allow for that, and the figure says little about any one row.",
+                f"Under {rules}, some rows have far more events than others, beyond what chance gives at one rate. "
+                "The intervals there are widened to allow for that, and the figure says little about any one row.",
             )
 
     @property
@@ -360,9 +337,6 @@ class Count(OutcomeKind):
 
     def subgroup_metrics(self, tree: Tree) -> tuple[str, ...]:
         return "deviance", "skill", "observed_to_expected"
-
-    def tolerance(self, tree: Tree) -> float:
-        return float(f"{_NOTABLE_CHANGE * tree.estimates.scale:.2g}")
 
     def informative_rows(self, tallies: Tallies) -> int:
         assert isinstance(tallies, CountTallies)

@@ -14,7 +14,7 @@ from glasstree.errors import Notice
 from glasstree.outcomes.classes import Classes, ClassTally, ClassWording
 from glasstree.outcomes.kind import OutcomeKind
 from glasstree.outcomes.performance import METRIC_TITLES, Performance
-from glasstree.outcomes.phrases import Agreement, Measure, Wording, with_interval
+from glasstree.outcomes.phrases import ROUNDED_HERE, Agreement, Measure, Wording, with_interval
 from glasstree.outcomes.quantity import Quantity, QuantityTally, QuantityWording
 from glasstree.tree.estimates import Estimates, Voting
 from glasstree.tree.intervals import Interval
@@ -157,7 +157,7 @@ class _QuantityWording(_Imitating, QuantityWording):
         return f"expect a {way} answer, {self.prediction(reached.prediction, beside=(now, self._on_scale(now)))}"
 
     def precision(self) -> list[str]:
-        return ["A prediction is rounded here; the JSON rules give it in full."]
+        return [ROUNDED_HERE]
 
     def sample(self, tally: QuantityTally, interval: Interval, of: int) -> str:
         if tally.rows == 1:
@@ -165,10 +165,9 @@ class _QuantityWording(_Imitating, QuantityWording):
         return f"{self.box}'s answers for {super().sample(tally, interval, of)}"
 
     def similar_rows(self, leaf: Leaf, tally: QuantityTally, overall: QuantityTally) -> str:
-        rows = f"the {self.evidence_rows(tally.rows)}{' like this' * bool(leaf.id)}"
         against = f", against {self.score(overall.mean)} {self.overall}" if leaf.id else ""
         mean = f"{self.score(tally.mean)}{self.by_weight} (standard deviation {self.score(tally.spread)})"
-        return f"For {rows}, {self.box}'s answers averaged {mean}{against}."
+        return f"For the {self.rows_like(leaf, tally.rows)}, {self.box}'s answers averaged {mean}{against}."
 
     def how_well(self, judged: Performance) -> str:
         gap, unit = judged.metrics.get("mae"), self.effect_unit

@@ -18,6 +18,8 @@ from glasstree.tree.questions import Questions
 from glasstree.tree.schema import Level, Target
 from glasstree.tree.tallies import Tallies
 
+# A prediction has changed when it moves by more than this share of a number's deviation, or of the overall rate.
+_NOTABLE_CHANGE = 0.25
 _MOST_STRATA = 20
 _UNITS_IN_A_STRATUM = 10
 
@@ -104,9 +106,9 @@ class OutcomeKind(ABC):
     @abstractmethod
     def subgroup_metrics(self, tree: Tree) -> tuple[str, ...]: ...
 
-    @abstractmethod
     def tolerance(self, tree: Tree) -> float | None:
         """How near two predictions must be to count as one answer. None where they must be equal."""
+        return float(f"{_NOTABLE_CHANGE * tree.estimates.scale:.2g}")
 
     def answer_at(self, tree: Tree, node: int, figure: float) -> Level | None:
         """What a leaf would predict if the figure that readers follow were this. None if that does not settle it."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
 from glasstree.outcomes.sample import Totals
-from glasstree.tree.intervals import Interval, Z, rows_behind
+from glasstree.tree.intervals import Interval, Z, rows_behind, wilson
 from glasstree.tree.schema import FEWEST_ROWS_SHOWN
 from glasstree.wording.numbers import fine_percent, rounded
 
@@ -166,6 +166,19 @@ def _ratio(shares: tuple[float, float], rows: tuple[float, float]) -> Interval |
     reach = math.exp(min(Z * math.sqrt((1 - top) / top / rows[0] + (1 - bottom) / bottom / rows[1]), 100))
     value = shares[0] / shares[1]
     return Interval(value, min(top / bottom / reach, value), max(top / bottom * reach, value))
+
+
+def ranking_interval(share: float, variance: float, cases: float, fewest: int) -> Interval:
+    """For an AUC or a concordance. Wilson's form keeps it inside 0 to 1, and wide for a perfect ranking of few rows.
+
+    The variance sees only how the cases differ from each other, and under `fewest` may not differ at all.
+    """
+    if min(share, 1 - share) < 1e-12:
+        return wilson(float(round(share)), cases)
+    if variance <= 1e-24:
+        return Interval(share, share, share)
+    as_if = share * (1 - share) / variance
+    return wilson(share, min(as_if, cases) if cases < fewest else as_if)
 
 
 def metric_format(metric: str) -> Callable[[float], str]:

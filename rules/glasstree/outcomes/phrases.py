@@ -14,6 +14,9 @@ from glasstree.tree.nodes import Leaf, Node, Rule
 from glasstree.tree.schema import Level, Value, fold
 from glasstree.wording import Vocabulary, counted, exact, joined, level_text, quoted
 
+ROUNDED_HERE = "A prediction is rounded here; the JSON rules give it in full."
+_MOST_RULES_NAMED = 8
+
 
 class Measure(NamedTuple):
     """The figure by which a table or a plot follows a rule."""
@@ -93,6 +96,10 @@ class Wording(Vocabulary, ABC):
         """81 training rows."""
         return counted(count, self.row_noun)
 
+    def rows_like(self, leaf: Leaf, count: int) -> str:
+        """After "the": 81 training rows like this; only training row like this."""
+        return (f"only {self.row_noun}" if count == 1 else self.evidence_rows(count)) + " like this" * bool(leaf.id)
+
     @property
     def subject(self) -> str:
         """After "predicts": result; the risk of death by 5 years."""
@@ -102,6 +109,11 @@ class Wording(Vocabulary, ABC):
     def subject_title(self) -> str:
         """The same, by itself."""
         return self.title(self.target)
+
+    @property
+    def estimator(self) -> str:
+        """Of its survival curves, where it has any."""
+        return ""
 
     @property
     def answer_unit(self) -> str | None:
@@ -329,6 +341,34 @@ class Wording(Vocabulary, ABC):
     def cautions(self) -> Iterator[Notice]:
         """Findings on the tree's evidence that only this kind of outcome can have."""
         return iter(())
+
+
+class EventWording(Wording):
+    """For a prediction that is a figure about events, such as their rate, and not a value of the target."""
+
+    @property
+    def subject(self) -> str:
+        return f"the {self.subject_title}"
+
+    @property
+    def subject_title(self) -> str:
+        return self.score_name(0)
+
+    def outcome(self, prediction: Level) -> str:
+        return f"{self.subject} is {self.prediction(prediction)}"
+
+    def headline(self, leaves: Sequence[Leaf]) -> str:
+        return f"Predicted {self.subject_title}: {self.prediction(leaves[0].prediction)}."
+
+    def tally(self, tally: Any, of: int | None = None) -> str:
+        return f"{self.overall_tally(tally)} over {counted(tally.rows, 'row')}" if tally.rows else "no rows"
+
+    def rules_where(self, holds: Callable[[Any], bool]) -> str:
+        """rule 3; rules 3 and 7; 12 rules; or nothing. `holds` is asked of each rule's evidence."""
+        ids = [str(rule.id) for rule in self.tree.rules if rule.leaf.rows and holds(rule.leaf.evidence)]
+        if len(ids) > _MOST_RULES_NAMED:
+            return counted(len(ids), "rule")
+        return f"rule{'s' * (len(ids) > 1)} {joined(ids)}" if ids else ""
 
 
 def with_interval(metric: Metric, shown: Callable[[float], str], unit: str = "") -> str:

@@ -25,9 +25,6 @@ from glasstree.tree.schema import Level
 from glasstree.tree.tallies import Check, Tallies, Tally, close, ratio
 from glasstree.wording.numbers import approximately, counted, exact, round_beside, rounded
 
-# A predicted number has changed when it moves by more than this share of the target's standard deviation.
-_NOTABLE_CHANGE = 0.25
-
 
 @dataclass(frozen=True, slots=True)
 class QuantityTally(Tally):
@@ -167,9 +164,9 @@ class QuantityWording(Wording):
 
     def similar_rows(self, leaf: Leaf, tally: QuantityTally, overall: QuantityTally) -> str:
         against = f", against {self.score(overall.mean)} {self.overall}" if leaf.id else ""
+        rows = f"The {self.rows_like(leaf, tally.rows)}"
         if tally.rows == 1:
-            return f"The only {self.row_noun} like this had {self.score(tally.mean)}{against}."
-        rows = f"The {self.evidence_rows(tally.rows)}{' like this' * bool(leaf.id)}"
+            return f"{rows} had {self.score(tally.mean)}{against}."
         mean = self.score(tally.mean) + self.by_weight
         return f"{rows} averaged {mean} (standard deviation {self.score(tally.spread)}){against}."
 
@@ -243,9 +240,6 @@ class Quantity(OutcomeKind):
 
     def subgroup_metrics(self, tree: Tree) -> tuple[str, ...]:
         return "rmse", "mae", "r2"
-
-    def tolerance(self, tree: Tree) -> float:
-        return float(f"{_NOTABLE_CHANGE * tree.estimates.scale:.2g}")
 
     def _performance(
         self, estimates: Estimates, constant: Estimates, sample: Sample, rows_without_rule: int

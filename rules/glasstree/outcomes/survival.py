@@ -1,4 +1,4 @@
-"""An outcome that is the time to an event, with censoring. A rule predicts the Kaplan-Meier risk by a horizon."""
+"""An outcome that is the time to an event, with censoring. A rule predicts the risk of it by a horizon."""
 
 import math
 from bisect import bisect_right
@@ -14,8 +14,8 @@ from glasstree.errors import Notice
 from glasstree.outcomes import recalibration
 from glasstree.outcomes.censoring import SURE_DIGITS, Censored, LifeTables, ranked_pairs
 from glasstree.outcomes.kind import OutcomeKind, bands
-from glasstree.outcomes.performance import Figures, Performance, mapped, metrics_of, share_removed
-from glasstree.outcomes.phrases import FigureColumn, Measure, Wording, with_interval
+from glasstree.outcomes.performance import Figures, Performance, mapped, metrics_of, ranking_interval, share_removed
+from glasstree.outcomes.phrases import EventWording, FigureColumn, Measure, with_interval
 from glasstree.outcomes.poisson import log_likelihood
 from glasstree.outcomes.sample import Sample
 from glasstree.tree import Tree
@@ -37,7 +37,6 @@ _NOTABLE_CHANGE = 0.05
 _FEWEST_EVENTS_TO_JUDGE = 30
 _GUIDING_TIMES = (0.5, 0.75, 1.0, 1.25, 1.5)  # as shares of the horizon
 _FEW_AT_RISK = 10
-_MOST_RULES_NAMED = 8
 _FEWEST_FOR_A_VARIANCE = 20
 # Columns whose name is already the word for their event.
 _EVENT_NOUNS = frozenset(("death", "relapse", "recurrence", "progression", "failure", "rejection", "arrest", "stroke"))
@@ -46,10 +45,11 @@ _EVENT_NOUNS = frozenset(("death", "relapse", "recurrence", "progression", "fail
 @dataclass(frozen=True, slots=True)
 class SurvivalTally(Tally):
     risk: float  # by the horizon
-    variance: float  # Greenwood's
+    variance: float
     cases: int  # rows with the event by the horizon
-    clear: int  # rows that were followed to it without
-    brier_weights: tuple[float, float]  # of those two sets, each row standing also for some that were censored
+    competed: int  # rows with a competing event by then
+    clear: int  # rows that were followed to it with neither
+    brier_weights: tuple[float, float]  # of the cases and of those others, each standing also for some that were lost
     events: tuple[float, float]  # over all follow-up: the weight of events, and what the table's hazard would give
     # These tell when single rows had their events, so an outsider has none of them.
     curve: tuple[float, ...]  # the share free of the event at each of the target's `times`
@@ -61,24 +61,29 @@ class SurvivalTally(Tally):
         return (self.risk,)
 
     @property
+    def lost(self) -> int:
+        """The rows that were censored before the horizon."""
+        return self.rows - self.cases - self.competed - self.clear
+
+    @property
     def is_cut_short(self) -> bool:
         """Follow-up ended before the horizon, so the risk is only that so far."""
-        return self.rows > 0 and not self.clear and self.risk < 1
+        return self.lost > 0 and not self.clear and self.risk < 1
 
     def fits(self, target: Target) -> bool:
-        counts = (self.cases, self.clear, *self.at_risk)
+        counts = (self.cases, self.competed, self.clear, *self.at_risk)
         is_whole = len(self.curve) == len(self.at_risk) == len(target.times)
         return Tally.fits(self, target) and is_whole and all(0 <= count <= self.rows for count in counts)
 
     def interval(self, output: int, effective_rows: float) -> Interval:
-        """Greenwood's on the log-log scale. It has none for a risk of 0 or 1, where Wilson's serves."""
+        """On the log-log scale. That has none for a risk of 0 or 1, where Wilson's serves."""
         if 0 < self.risk < 1:
             survival = 1 - self.risk
             error = math.sqrt(self.variance * self.weight / effective_rows) / (survival * -math.log(survival))
             reach = math.exp(min(Z * error, 100))
             found = Interval(self.risk, 1 - survival ** (1 / reach), 1 - survival**reach)
         else:
-            found = wilson(self.risk, max(self.cases + self.clear, 1) * effective_rows / self.rows)
+            found = wilson(self.risk, max(self.rows - self.lost, 1) * effective_rows / self.rows)
         return replace(found, high=1.0) if self.is_cut_short else found
 
 
@@ -89,6 +94,7 @@ class SurvivalTallies(Tallies):
     risk: Floats
     variance: Floats
     cases: Integers
+    competed: Integers
     clear: Integers
     brier_weights: Floats  # (nodes, 2)
     events: Floats  # (nodes, 2)
@@ -99,6 +105,11 @@ class SurvivalTallies(Tallies):
     @property
     def observed(self) -> Floats:
         return self.risk[:, None]
+
+    @property
+    def known(self) -> Integers:
+        """The rows whose fate by the horizon is."""
+        return self.cases + self.competed + self.clear
 
     @property
     def is_mixed(self) -> Flags:
@@ -112,15 +123,12 @@ class SurvivalTallies(Tallies):
         return -2 * log_likelihood(*self.events.T)
 
     def pooled(self, leaves: Integers, outputs: Integers, effective_rows: float) -> Interval:
-        return (
-            self._averaged(lambda figures: figures[leaves].sum(axis=0, keepdims=True))
-            .each()[0]
-            .interval(0, effective_rows)
-        )
+        [together] = self._averaged(lambda figures: figures[leaves].sum(axis=0, keepdims=True)).each()
+        return together.interval(0, effective_rows)
 
     def running_totals(self, outputs: Integers) -> Shares:
         """Censored rows tell less, and none tells a risk until some were followed to the horizon."""
-        known = (self.cases[0] + self.clear[0]) / self.rows[0] if self.clear[0] else 0.0
+        known = self.known[0] / self.rows[0] if self.clear[0] else 0.0
         return Shares.of(self.risk * self.weight * known, self.weight * known)
 
     def of_leaves(self, questions: Questions, kept: Flags) -> Self:
@@ -145,13 +153,11 @@ class SurvivalTallies(Tallies):
     def checks(self, questions: Questions, *, is_weighted: bool) -> Iterator[Check]:
         yield from super().checks(questions, is_weighted=is_weighted)
         amounts = np.column_stack([self.risk, 1 - self.risk, self.variance, self.brier_weights, self.events])
-        is_sound = (amounts >= 0).all(axis=1) & (self.cases + self.clear <= self.rows)
+        is_sound = (amounts >= 0).all(axis=1) & (self.known <= self.rows)
         yield is_sound & ((self.risk > 0) <= (self.cases > 0)), "its risk does not suit its rows"
-        falls = (np.diff(self.curve, prepend=1.0, append=0.0) <= 0).all(axis=1) & (np.diff(self.at_risk) <= 0).all(
-            axis=1
-        )
-        yield np.asarray(falls), "its survival curve is impossible"
-        counts = np.column_stack([self.cases, self.clear, self.at_risk])
+        steps = np.column_stack([np.diff(self.curve, prepend=1.0, append=0.0), np.diff(self.at_risk)])
+        yield np.asarray((steps <= 0).all(axis=1)), "its survival curve is impossible"
+        counts = np.column_stack([self.cases, self.competed, self.clear, self.at_risk])
         is_sum = (counts[questions.children].sum(axis=1) == counts).all(axis=1)
         yield questions.is_leaf | is_sum, "its events and numbers at risk are not those of its two sides"
 
@@ -164,6 +170,7 @@ class SurvivalTallies(Tallies):
             risk=np.minimum(ratio(total(self.risk * self.weight), weight), 1.0),
             variance=ratio(total(self.variance * np.square(self.weight)), np.square(weight)),
             cases=total(self.cases),
+            competed=total(self.competed),
             clear=total(self.clear),
             brier_weights=total(self.brier_weights),
             events=total(self.events),
@@ -173,25 +180,18 @@ class SurvivalTallies(Tallies):
         ).without_single_rows()
 
 
-class SurvivalWording(Wording):
+class SurvivalWording(EventWording):
     answer_noun = "risk"
     loss_noun = "Brier score"
     effect_factor = 100
 
     @property
-    def subject(self) -> str:
-        return f"the {self.score_name(0)}"
-
-    @property
-    def subject_title(self) -> str:
-        return self.score_name(0)
-
-    @property
     def answer_unit(self) -> str | None:
         return None
 
-    def outcome(self, prediction: Level) -> str:
-        return f"{self.subject} is {self.prediction(prediction)}"
+    @property
+    def estimator(self) -> str:
+        return "Aalen-Johansen" if self._ending.competing else "Kaplan-Meier"
 
     def prediction(self, prediction: Level) -> str:
         return percent(float(prediction))
@@ -202,9 +202,6 @@ class SurvivalWording(Wording):
     def heading(self, prediction: Level) -> str:
         return f"{self.prediction(prediction)} {self._by_horizon}"
 
-    def headline(self, leaves: Sequence[Leaf]) -> str:
-        return f"Predicted {self.score_name(0)}: {self.prediction(leaves[0].prediction)}."
-
     def score(self, value: float, of: int = 0, *, beside: Iterable[float | None] = ()) -> str:
         return percent(value, beside=next(iter(beside), None))
 
@@ -212,7 +209,7 @@ class SurvivalWording(Wording):
         return f"risk of {self._event} {self._by_horizon}"
 
     def measure(self, of: int | None = None) -> Measure:
-        meaning = f"that of {self._event} {self._by_horizon}, by Kaplan-Meier{', by weight' * self.is_weighted}"
+        meaning = f"that of {self._event} {self._by_horizon}, by {self.estimator}{', by weight' * self.is_weighted}"
         return Measure("risk", meaning, f"Risk {self._by_horizon}", is_share=True, shown=percent)
 
     @property
@@ -238,15 +235,12 @@ class SurvivalWording(Wording):
         ]
 
     def method(self) -> str:
+        competing = f" A row with {self._competing} counts as never having the event." * bool(self._competing)
         return (
-            f"A rule predicts the Kaplan-Meier {self.score_name(0)} among its training rows. That takes rows whose "
-            "follow-up ended sooner to have fared like the rule's other rows."
+            f"A rule predicts the {self.estimator} {self.score_name(0)} among its training rows.{competing} Rows whose "
+            f"follow-up ended sooner{' for any other reason' * bool(competing)} are taken to have fared like the "
+            "rule's other rows."
         )
-
-    def tally(self, tally: SurvivalTally, of: int | None = None) -> str:
-        if not tally.rows:
-            return "no rows"
-        return f"{self.overall_tally(tally)} over {counted(tally.rows, 'row')}"
 
     def overall_tally(self, tally: SurvivalTally) -> str:
         return f"risk {self._risk(tally)} {self._by_horizon}"
@@ -259,8 +253,10 @@ class SurvivalWording(Wording):
             return ["0 rows"]
         if not (isinstance(node, Leaf) and tally is node.train):
             return [f"{counted(tally.rows, 'row')}, risk {self._risk(tally)}"]
-        median = [] if tally.median is None else [f"median {self._time(tally.median)}"]
-        return [f"{counted(tally.rows, 'row')}, {counted(tally.cases, 'event')} by then", *median]
+        lines = [f"{counted(tally.rows, 'row')}, {counted(tally.cases, 'event')} by then"]
+        if tally.median is not None:
+            lines.append(f"median {self._time(tally.median)}{', on few rows' * self._is_median_unsure(tally)}")
+        return lines + ["none followed that far"] * tally.is_cut_short
 
     def bars(self, low: float, high: float) -> str:
         return f"Bars mark the risk and its 95% interval, on a scale from {percent(low)} to {percent(high)}."
@@ -271,19 +267,20 @@ class SurvivalWording(Wording):
 
     def particulars(self, tally: SurvivalTally) -> dict[str, float | None]:
         figures: dict[str, float | None] = {"events": tally.cases, "event_free": tally.clear}
+        figures |= {"competing_events": tally.competed} if self._competing else {}
         return figures | ({"median": tally.median} if tally.curve else {})
 
     def remainder(self, tally: SurvivalTally, of: int) -> list[str]:
-        sooner = tally.rows - tally.cases - tally.clear
         fates = [
             f"{tally.cases:,} had the event {self._by_horizon}",
-            f"{tally.clear:,} {'was' if tally.clear == 1 else 'were'} followed that far without it",
-            *[f"follow-up ended sooner for {sooner:,}"] * bool(sooner),
+            *[f"{tally.competed:,} had {self._competing} instead"] * bool(tally.competed),
+            f"{tally.clear:,} {'was' if tally.clear == 1 else 'were'} followed that far without "
+            f"{'either' if tally.competed else 'it'}",
+            *[f"follow-up ended sooner for {tally.lost:,}"] * bool(tally.lost),
         ]
         sentences = [f"Of those, {joined(fates)}."]
         if tally.median is not None:
-            left = tally.at_risk[bisect_right(self.schema.target.times, tally.median) - 1]
-            unsure = ", when few rows were still followed" * (left < min(_FEW_AT_RISK, tally.rows / 4))
+            unsure = ", when few rows were still followed" * self._is_median_unsure(tally)
             median = f"{shortened(tally.median)}{self.unit(self.target)}"
             sentences.append(f"The median time to the event was {median}{unsure}.")
         elif tally.curve:
@@ -291,9 +288,8 @@ class SurvivalWording(Wording):
         return sentences
 
     def similar_rows(self, leaf: Leaf, tally: SurvivalTally, overall: SurvivalTally) -> str:
-        rows = f"only {self.row_noun}" if tally.rows == 1 else self.evidence_rows(tally.rows)
         against = f", against {percent(overall.risk)} {self.overall}" if leaf.id else ""
-        risk = f"The {rows}{' like this' * bool(leaf.id)} had a risk of {self._risk(tally)}{against}."
+        risk = f"The {self.rows_like(leaf, tally.rows)} had a risk of {self._risk(tally)}{against}."
         return " ".join([risk, *self.remainder(tally, 0)])
 
     def group(self, group: Group, of: int) -> str:
@@ -309,6 +305,7 @@ class SurvivalWording(Wording):
         return [
             *[column("risk", f"Risk{self.by_weight}", "risk")] * (not gave_estimates),
             column("events", f"Events {self._by_horizon}", "cases"),
+            *[column("competing_events", "Competing events", "competed")] * bool(self._competing),
             column("event_free", "Followed that far without", "clear"),
             *[column("median", f"Median {self.axis_title(self.target)}", "median")] * (not self.tree.is_external),
         ]
@@ -329,21 +326,12 @@ class SurvivalWording(Wording):
         )
 
     def cautions(self) -> Iterator[Notice]:
-        tallies = [(str(rule.id), rule.leaf.evidence) for rule in self.tree.rules]
-        thin = [
-            rule
-            for rule, tally in tallies
-            if isinstance(tally, SurvivalTally)
-            and tally.clear < min(FEWEST_ROWS_SHOWN, tally.rows - tally.cases - tally.clear)
-            and tally.risk < 1
-        ]
-        if thin:
-            rules = f"rule{'s' * (len(thin) > 1)} {joined(thin)}"
+        if rules := self.rules_where(lambda tally: tally.clear < min(FEWEST_ROWS_SHOWN, tally.lost) and tally.risk < 1):
             yield Notice(
                 "short_follow_up",
-                f"Under {rules if len(thin) <= _MOST_RULES_NAMED else counted(len(thin), 'rule')}, fewer than "
-                f"{FEWEST_ROWS_SHOWN} rows were followed to {self._time(self._horizon)} without the event, and more "
-                "were lost sooner. The risk there is unsure, and may be too low. An earlier `horizon` would be surer.",
+                f"Under {rules}, fewer than {FEWEST_ROWS_SHOWN} rows were followed to {self._time(self._horizon)} "
+                "without the event, and more were lost sooner. The risk there is unsure, and may be too low. An "
+                "earlier `horizon` would be surer.",
             )
         whole = self.tree.nodes[0].evidence
         if isinstance(whole, SurvivalTally) and whole.rows and whole.cases < _FEWEST_EVENTS_TO_JUDGE:
@@ -361,17 +349,32 @@ class SurvivalWording(Wording):
     def _by_horizon(self) -> str:
         return f"by {self._time(self._horizon)}"
 
+    @property
+    def _ending(self) -> Companion:
+        return _event_column(self.schema.target)
+
     @cached_property
     def _event(self) -> str:
         """death, with that name or label; status = 1."""
-        event = self.schema.target.companion
-        assert isinstance(event, Companion)
-        happened = event.values[0]
-        if happened in self.labels(event.name):
-            return self.level(event.name, happened)
-        if event.label or event.name.lower() in _EVENT_NOUNS:
+        event = self._ending
+        is_named = event.label or event.name.lower() in _EVENT_NOUNS
+        if is_named and not event.competing and event.values[0] not in self.labels(event.name):
             return self.name(event.name)
-        return f"{self.name(event.name)} = {self.level(event.name, happened)}"
+        return self._endings(event.values[:1])
+
+    @cached_property
+    def _competing(self) -> str:
+        return self._endings(self._ending.competing)
+
+    def _endings(self, values: Sequence[Level]) -> str:
+        """transplant, with that label; status = 1 or 3."""
+        name = self._ending.name
+        spelt = joined(self.listed(name, values), "or")
+        return spelt if set(values) <= self.labels(name).keys() else f"{self.name(name)} = {spelt}"
+
+    def _is_median_unsure(self, tally: SurvivalTally) -> bool:
+        left = tally.at_risk[bisect_right(self.schema.target.times, tally.median or 0.0) - 1]
+        return left < min(_FEW_AT_RISK, tally.rows / 4)
 
     def _time(self, time: float) -> str:
         """5 years; rfstime 1825, with no unit."""
@@ -385,7 +388,7 @@ class SurvivalWording(Wording):
 
 
 class Survival(OutcomeKind):
-    """An outcome is a row's follow-up time, and 1 if that ended in the event."""
+    """An outcome is a row's follow-up time and how it ended, as `Censored` reads them."""
 
     tallies = SurvivalTallies
     wording = SurvivalWording
@@ -398,31 +401,32 @@ class Survival(OutcomeKind):
         return "risk"
 
     def tally(self, questions: Questions, leaves: Integers, outcomes: Column, weights: Floats | None) -> Tallies:
-        nodes, times, horizon = len(questions), np.array(self.target.times), np.array([self.target.horizon])
-        rows, amounts = self._censored(outcomes, weights), np.ones(len(leaves)) if weights is None else weights
+        nodes, times, horizon = len(questions), np.array(self.target.times), self._horizon
+        rows = self._censored(outcomes, weights)
 
         def total(*figures: Column) -> Floats:
             at_leaves = np.column_stack([np.bincount(leaves, figure, nodes) for figure in figures])
             return questions.sum_upwards(at_leaves.astype(np.float64))
 
-        survival, greenwood, medians = np.ones(nodes), np.zeros(nodes), np.full(nodes, np.inf)
+        survival, variance, medians = np.ones(nodes), np.zeros(nodes), np.full(nodes, np.inf)
         curve, at_risk = np.zeros((nodes, len(times))), np.zeros((nodes, len(times)), np.int64)
-        for tables in _by_depth(questions, leaves, outcomes, amounts):
+        for tables in _by_depth(questions, leaves, rows):
             at = tables.groups
-            survival[at] = tables.as_of(tables.survival, horizon, 1.0)[:, 0]
-            greenwood[at] = tables.as_of(tables.greenwood, horizon, 0.0)[:, 0]
-            curve[at], at_risk[at] = tables.as_of(tables.survival, times, 1.0), tables.still_followed(times)
-            medians[at] = tables.medians()
-        count, cases, clear = total(np.ones(len(leaves)), rows.is_case, rows.is_clear).astype(np.int64).T
+            survival[at], variance[at] = tables.survival_by(horizon), tables.variances(horizon)
+            curve[at], at_risk[at], medians[at] = tables.curves(times), tables.still_followed(times), tables.medians()
+        is_case, *other_fates = rows.fates(horizon)
+        count, cases, competed, clear = total(np.ones(len(leaves)), is_case, *other_fates).astype(np.int64).T
+        seen = rows.weights * rows.stands_for(horizon)
         return SurvivalTallies(
             rows=count,
-            weight=total(amounts)[:, 0],
+            weight=total(rows.weights)[:, 0],
             risk=(1 - survival).round(SURE_DIGITS),
-            variance=np.square(survival) * np.maximum(greenwood, 0.0),
+            variance=variance,
             cases=cases,
+            competed=competed,
             clear=clear,
-            brier_weights=total(*(amounts * rows.stands_for * fate for fate in (rows.is_case, rows.is_clear))),
-            events=total(amounts * rows.happened, amounts * rows.expected),
+            brier_weights=total(seen * is_case, seen * ~is_case),
+            events=total(rows.weights * rows.happened, rows.weights * rows.expected),
             curve=curve,
             at_risk=at_risk,
             median=np.where(np.isfinite(medians), medians.astype(object), np.full(nodes, None)),
@@ -437,30 +441,30 @@ class Survival(OutcomeKind):
     def objective(self, criterion: str, outcomes: Column, weights: Floats | None) -> Objective:
         """After LeBlanc and Crowley: with its cumulative hazard for exposure, a row's event is a Poisson count."""
         rows = self._censored(outcomes, weights)
-        return rates_objective(rows.happened, rows.expected, weights)
+        return rates_objective(rows.happened.astype(np.float64), rows.expected, weights)
 
     def forest_targets(self, outcomes: Column) -> tuple[Floats, float]:
         """The mean risk by several times about the horizon, which is less noisy than that by the horizon alone."""
-        horizons = (share * (self.target.horizon or 0.0) for share in _GUIDING_TIMES)
-        risks = [Censored(outcomes[:, 0], outcomes[:, 1], None, horizon).pseudo_risks() for horizon in horizons]
+        rows = self._censored(outcomes)
+        risks = [rows.pseudo_risks(share * self._horizon) for share in _GUIDING_TIMES]
         return np.mean(risks, axis=0, keepdims=True), 0.0
 
     def strata(self, outcomes: Column, units: Integers | None) -> Integers:
-        """Events apart from censorings, and each by its time."""
-        times, happened = outcomes.T
-        return bands(happened - times / (2 * times.max() or 1.0), units)
+        """By how follow-up ended, and then by when."""
+        times, endings = outcomes.T
+        return bands(endings - times / (2 * times.max() or 1.0), units)
 
     def observed(self, outcomes: Column, outputs: Integers) -> Floats:
-        return self._censored(outcomes, None).pseudo_risks()
+        return self._censored(outcomes).pseudo_risks(self._horizon)
 
     def errors(self, answers: Floats, outcomes: Column) -> Floats:
         """The Brier score is linear in the outcome, so pseudo-values can stand for the censored rows."""
-        rows = self._censored(outcomes, None)
-        risks = rows.pseudo_risks() if rows.reaches_horizon else np.nan
+        rows = self._censored(outcomes)
+        risks = rows.pseudo_risks(self._horizon) if rows.reaches(self._horizon) else np.nan
         return np.asarray(risks * (1 - 2 * answers) + np.square(answers))
 
     def followed_rows(self, outcomes: Column, positive: int | None) -> int:
-        return int(np.count_nonzero(self._censored(outcomes, None).is_case))
+        return int(np.count_nonzero(self._censored(outcomes).fates(self._horizon)[0]))
 
     def subgroup_metrics(self, tree: Tree) -> tuple[str, ...]:
         return "concordance", "brier", "observed_to_expected"
@@ -471,7 +475,7 @@ class Survival(OutcomeKind):
 
     def informative_rows(self, tallies: Tallies) -> int:
         assert isinstance(tallies, SurvivalTallies)
-        return int(min(tallies.cases[0], tallies.clear[0]))
+        return int(min(tallies.cases[0], tallies.known[0] - tallies.cases[0]))
 
     def share_told(self, in_order: Column) -> float:
         """Of the time or of the event: either is known only afterwards."""
@@ -483,60 +487,62 @@ class Survival(OutcomeKind):
         sample = sample.row_by_row()
         risks, rows = estimates.scores[:, 0], self._censored(sample.outcomes, sample.weights)
         figures: Figures = {"concordance": (_concordance(risks, rows, sample), 0.5)}
-        if rows.reaches_horizon:
-            figures |= _at_the_horizon(risks, float(constant.scores[0, 0]), rows, sample)
+        if rows.reaches(self._horizon):
+            figures |= _at_the_horizon(self._horizon, risks, float(constant.scores[0, 0]), rows, sample)
         return Performance(sample.rows, rows_without_rule, metrics_of(figures))
 
-    def _censored(self, outcomes: Column, weights: Floats | None) -> Censored:
-        return Censored(outcomes[:, 0], outcomes[:, 1], weights, self.target.horizon or 0.0)
+    @property
+    def _horizon(self) -> float:
+        return self.target.horizon or 0.0
+
+    def _censored(self, outcomes: Column, weights: Floats | None = None) -> Censored:
+        return Censored(outcomes, _event_column(self.target), weights)
 
 
-def _by_depth(questions: Questions, leaves: Integers, outcomes: Column, weights: Floats) -> Iterator[LifeTables]:
+def _event_column(target: Target) -> Companion:
+    assert target.companion
+    return target.companion
+
+
+def _by_depth(questions: Questions, leaves: Integers, rows: Censored) -> Iterator[LifeTables]:
     """The life tables of the nodes that hold rows, a level at a time from the deepest."""
     depths, parents = np.zeros(len(questions), np.intp), np.zeros(len(questions), np.min_scalar_type(len(questions)))
     for depth, (asking, yes, no) in enumerate(questions.families, 1):
         depths[yes] = depths[no] = depth
         parents[yes] = parents[no] = asking
-    by_time = outcomes[:, 0].argsort(kind="stable")
-    nodes, (times, happened), weights = leaves[by_time].astype(parents.dtype), outcomes[by_time].T, weights[by_time]
+    nodes = leaves[rows.by_time].astype(parents.dtype)
     for depth in range(len(questions.families), -1, -1):
         here = np.flatnonzero(depths[nodes] == depth)
         if len(here):
             here = here[nodes[here].argsort(kind="stable")]
-            yield LifeTables(nodes[here], times[here], happened[here], weights[here])
+            yield rows.tables(nodes[here], rows.by_time[here])
             nodes[here] = parents[nodes[here]]
 
 
 def _concordance(risks: Floats, rows: Censored, sample: Sample) -> Interval | None:
-    """Harrell's. Its variance comes from each row's pull on it, and its interval has Wilson's form."""
-    comparable, right = ranked_pairs(risks[sample.nodes], rows.times, rows.happened, sample.weights)
+    """Harrell's. Its variance comes from each row's pull on it."""
+    comparable, right = ranked_pairs(risks[sample.nodes], rows)
     pairs, rightly = (np.average(each, weights=sample.weights) for each in (comparable, right))
     if not pairs > 0:
         return None
     share = min(float(rightly / pairs), 1.0)
     pulls = 2 * (right - share * comparable) / pairs
     totals = sample.totals(lambda run: {"pull": pulls[run], "events": rows.happened[run]})
-    variance, events = totals.variance("pull") / totals["all"] ** 2, totals.units_in("events")
-    if min(share, 1 - share) < 1e-12:
-        return wilson(float(round(share)), events)
-    if variance <= 1e-24:
-        return Interval(share, share, share)
-    as_if = share * (1 - share) / variance
-    return wilson(share, min(as_if, events) if events < _FEWEST_FOR_A_VARIANCE else as_if)
+    variance = totals.variance("pull") / totals["all"] ** 2
+    return ranking_interval(share, variance, totals.units_in("events"), _FEWEST_FOR_A_VARIANCE)
 
 
-def _at_the_horizon(risks: Floats, guess: float, rows: Censored, sample: Sample) -> Figures:
+def _at_the_horizon(horizon: float, risks: Floats, guess: float, rows: Censored, sample: Sample) -> Figures:
     """The Brier score and calibration, with each row weighted for censoring."""
-    said, seen = risks[sample.nodes], rows.stands_for
+    said, seen, is_case = risks[sample.nodes], rows.stands_for(horizon), rows.fates(horizon)[0]
     named = {
-        "brier": seen * np.square(rows.is_case - said),
-        "constant brier": seen * np.square(rows.is_case - guess),
-        "observed": rows.pseudo_risks(),
+        "brier": seen * np.square(is_case - said),
+        "constant brier": seen * np.square(is_case - guess),
+        "observed": rows.pseudo_risks(horizon),
         "expected": said,
     }
     totals = sample.totals(lambda run: {name: values[run] for name, values in named.items()})
-    weights = seen if sample.weights is None else seen * sample.weights
-    known = Sample(sample.nodes, rows.is_case, weights, sample.groups).only(seen > 0)
+    known = Sample(sample.nodes, is_case, seen * rows.weights, sample.groups).only(seen > 0)
     return {
         "brier": (
             mapped(totals.ratio("brier"), lambda score: min(score, 1.0)),

@@ -108,11 +108,11 @@ def _counts(column: TableColumn, quantities: Quantities, exposure: TableColumn |
 
 
 def _times(column: TableColumn, quantities: Quantities, ending: TableColumn, options: Options) -> Outcomes:
-    event = Companion(name=ending.name, values=time_at_risk.event_values(ending, options.event_value))
+    event = time_at_risk.event_column(ending, options)
     values = np.column_stack([time_at_risk.times_of(column, quantities.values), time_at_risk.events_of(ending, event)])
     target = Target(name=column.name, decimals=quantities.decimals, companion=event)
     target, notices = time_at_risk.with_horizon(target, values, options)
-    return Outcomes(target, values, notices=(*notices, *time_at_risk.event_notices(event)))
+    return Outcomes(target, values, notices=(*notices, *time_at_risk.event_notices(event, options)))
 
 
 def _looks_like_a_count(name: str, quantities: Quantities) -> bool:

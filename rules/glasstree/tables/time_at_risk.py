@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from glasstree.errors import InputError, Notice
 from glasstree.options import Options
-from glasstree.outcomes.censoring import LifeTables
+from glasstree.outcomes.censoring import Censored, LifeTables
 from glasstree.tables.categories import Categories, categories_of_numbers
 from glasstree.tables.columns import TableColumn
 from glasstree.tables.excluded_columns import words_in
@@ -25,8 +25,10 @@ _SMALLEST, LARGEST = 1e-15, 1e15
 _MOST_ENDINGS = 10
 # The usual values for an event, and for its absence.
 _EVENTS: dict[Level, Level] = {1: 0, "yes": "no", "y": "n", "t": "f", "event": "censored", "relapse": "censored"}
-_EVENTS |= dict.fromkeys(("dead", "died", "death", "deceased"), "alive")
+_DEATHS = ("dead", "died", "death", "deceased")
+_EVENTS |= dict.fromkeys(_DEATHS, "alive")
 _NO_EVENT = {*_EVENTS.values(), "living", "survived"}
+_NAMES_CENSORING = re.compile(r"censor|\balive\b|\blost\b|ltfu|withdr|\bmoved\b|emigrat|\bnone\b|^no event$")
 # Under such a name a 1 or a yes may be either: it is censoring in CDISC's CNSR, and the event in many a "cens".
 _NAMES_THE_OPPOSITE = re.compile(
     r"\b(?:cnsr|cens|censor|censored|censoring|alive|living|surv|survived|survivor|free)\b"
@@ -62,10 +64,10 @@ def times_of(column: TableColumn, values: Floats) -> Floats:
 
 
 def events_of(column: TableColumn, event: Companion) -> Floats:
-    """1 where follow-up ended in the event."""
+    """1 less each value's place among the event's values, so 1 where follow-up ended in the event."""
     codes = LevelLookup(event.values, False).codes(column)
     _require(column, codes >= 0, f"the event must be one of {listed(event.values)}")
-    return np.asarray(codes == 0, np.float64)
+    return 1.0 - codes
 
 
 def _require(column: TableColumn, holds: Flags, complaint: str) -> None:
@@ -75,58 +77,89 @@ def _require(column: TableColumn, holds: Flags, complaint: str) -> None:
         raise column.refusal(position, f"{complaint}, and it is {quoted(found)}. Correct or drop the row.")
 
 
-def event_values(column: TableColumn, chosen: Level | None) -> tuple[Level, ...]:
-    """The value that is the event, then those that are censoring. None is guessed: R's 1 is often censoring."""
-    found = interpret(column)
-    levels = (found if isinstance(found, Categories) else categories_of_numbers(found)).levels
-    holds = f"Option `event`: {quoted(column.name)} holds {listed(levels)}."
-    if len(levels) > _MOST_ENDINGS:
-        raise InputError(f"{holds} It should say how follow-up ended: 1 or true for the event.", column=column.name)
-    keys = [fold(level) if isinstance(level, str) else level for level in levels]
-    if chosen is not None:
-        code = LevelLookup(levels, False).code(chosen)
-        if code < 0:
-            raise InputError(f"{holds} `event_value` {quoted(chosen)} is not among them.", column=column.name)
-    elif (
-        len(others := [code for code, key in enumerate(keys) if key not in _NO_EVENT]) == 1
-        and keys[others[0]] in _EVENTS
-    ):
-        code = others[0]
-        if keys[code] in _FLAGS and _NAMES_THE_OPPOSITE.search(words_in(column.name)):
-            raise InputError(
-                f"{holds} By its name, {quoted(levels[code])} may mean that there was no event. Set `event_value` to "
-                "the value that is the event.",
-                column=column.name,
+def event_column(column: TableColumn, options: Options) -> Companion:
+    endings = _Endings(column)
+    event = endings.event(options.event_value)
+    others = [level for level in endings.levels if level != event]
+    censoring = endings.censoring(others, options.censored)
+    if event in censoring:
+        raise endings.refusal(f"`censored` names {quoted(event)}, which is the event.")
+    if not others and _key(event) in _EVENTS:  # a later table may have some
+        censoring = [type(event)(_EVENTS[_key(event)])]
+    competing = tuple(level for level in others if level not in censoring)
+    return Companion(name=column.name, values=(event, *censoring, *competing), competing=competing)
+
+
+class _Endings:
+    """The values of a column that says how follow-up ended."""
+
+    def __init__(self, column: TableColumn) -> None:
+        found = interpret(column)
+        self.name = column.name
+        self.levels = (found if isinstance(found, Categories) else categories_of_numbers(found)).levels
+        if len(self.levels) > _MOST_ENDINGS:
+            raise self.refusal("It should say how follow-up ended: 1 or true for the event.")
+
+    def event(self, chosen: Level | None) -> Level:
+        """It is never guessed: R's 1 is often censoring."""
+        if chosen is not None:
+            return self._named("event_value", chosen)
+        events = [level for level in self.levels if _key(level) not in _NO_EVENT]
+        if not events:
+            raise self.refusal("No row had the event, so there is no risk to estimate.")
+        if len(events) > 1 or _key(events[0]) not in _EVENTS:
+            raise self.refusal(
+                "It should be 1 or true for the event, and 0 or false for censoring. Otherwise set `event_value` to "
+                "the value that is the event."
             )
-    elif not others:
-        raise InputError(f"{holds} No row had the event, so there is no risk to estimate.", column=column.name)
-    else:
-        raise InputError(
-            f"{holds} It should be 1 or true for the event, and 0 or false for censoring. Otherwise set `event_value` "
-            "to the value that is the event.",
-            column=column.name,
+        if _key(events[0]) in _FLAGS and _NAMES_THE_OPPOSITE.search(words_in(self.name)):
+            raise self.refusal(
+                f"By its name, {quoted(events[0])} may mean that there was no event. Set `event_value` to the value "
+                "that is the event."
+            )
+        return events[0]
+
+    def censoring(self, others: Sequence[Level], chosen: Sequence[str] | None) -> list[Level]:
+        if chosen is not None:
+            named = [self._named("censored", value) for value in chosen]
+            return [level for level in self.levels if level in named]
+        if len(others) < 2:
+            return [level for level in others if _key(level) not in _DEATHS]
+        if found := [each for each in others if _key(each) in _NO_EVENT or _NAMES_CENSORING.search(str(_key(each)))]:
+            return found
+        raise self.refusal(
+            "Set `censored` to those that only end follow-up, such as being alive at the last visit. The others are "
+            "taken to rule the event out, as death does a relapse."
         )
-    censoring = levels[:code] + levels[code + 1 :]
-    if not censoring and keys[code] in _EVENTS:  # a later table may have some
-        censoring = (type(levels[code])(_EVENTS[keys[code]]),)
-    return levels[code], *censoring
+
+    def refusal(self, why: str) -> InputError:
+        return InputError(f"Option `event`: {quoted(self.name)} holds {listed(self.levels)}. {why}", column=self.name)
+
+    def _named(self, option: str, value: Level) -> Level:
+        if (code := LevelLookup(self.levels, False).code(value)) < 0:
+            raise self.refusal(f"`{option}` {quoted(value)} is not among them.")
+        return self.levels[code]
 
 
-def event_notices(event: Companion) -> Iterator[Notice]:
-    name, censoring = quoted(event.name), event.values[1:]
-    if len(censoring) > 1:
+def _key(level: Level) -> Level:
+    return fold(level) if isinstance(level, str) else level
+
+
+def event_notices(event: Companion, options: Options) -> Iterator[Notice]:
+    if event.competing and options.censored is None:
         yield Notice(
             "competing_events",
-            f"In {name}, {listed(censoring)} all count as censoring. If one of them rules the event out, as death "
-            "does a relapse, the risks are those of a world without it, and are too high for this one.",
+            f"The risks take {listed(event.competing)} in {quoted(event.name)} to rule the event out, as death does a "
+            "relapse. If that is wrong they are too low: list every value that only ends follow-up under `censored`.",
             event.name,
         )
 
 
 def with_horizon(target: Target, outcomes: Floats, options: Options) -> tuple[Target, tuple[Notice, ...]]:
     """Also with the times at which curves are kept."""
-    times, happened = outcomes.T
-    table, first = LifeTables.of_all(times, happened, None), times[happened > 0].min()
+    assert target.companion
+    rows = Censored(outcomes, target.companion)
+    times, table, first = rows.times, rows.table, rows.times[rows.happened].min()
     unit = options.units.get(target.name, "")
     calendar = next((steps for word, steps in _CALENDAR.items() if word in fold(unit or target.name)), ())
     horizon, notices = options.horizon, []

@@ -29,7 +29,7 @@ class Cutoff:
 
 @dataclass(frozen=True, slots=True)
 class SurvivalCurve:
-    """A rule's Kaplan-Meier curve, at each of the target's `times`."""
+    """The share of a rule's rows that have not had the event, at each of the target's `times`."""
 
     rule: int
     survival: tuple[float, ...]

@@ -181,7 +181,8 @@ class Usual:
 class Companion(Variable):
     """The second column of an outcome: a count's exposure, or the event that ends a time."""
 
-    values: tuple[Level, ...] = ()  # the one that is the event, then those that are censoring
+    values: tuple[Level, ...] = ()  # the one that is the event, then those that are censoring, then the competing ones
+    competing: tuple[Level, ...] = ()  # endings that rule the event out
 
     @property
     def levels(self) -> tuple[Level, ...]:

@@ -26,6 +26,7 @@ class ColumnChoices(BaseModel, frozen=True):
     roles: dict[str, str]  # the columns chosen as `target`, `weight` and the like
     task: str | None
     event_value: str | None = None
+    censored: list[str] | None = None
     missing: list[str] | dict[str, list[str]]
     confirmed: list[str] = []
     categorical: list[str]
@@ -42,7 +43,7 @@ class ColumnChoices(BaseModel, frozen=True):
         uses = {use: [each for each in getattr(self, use) if each in columns] for use in lists}
         given = {"task": self.task, "missing": self.missing, **roles, **uses}
         if "event" in roles:
-            given["event_value"] = self.event_value
+            given |= {"event_value": self.event_value, "censored": self.censored}
         elif self.task == "survival":
             given["task"] = "regression"
         return Options.parse(given) if "target" in roles else None

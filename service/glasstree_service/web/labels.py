@@ -18,6 +18,7 @@ LABELS = {
     "class_weight": "Rare classes",
     "exposure": "Column of time at risk",
     "event": "Column that says how follow-up ended",
+    "censored": "Values that only end follow-up",
     "event_value": "Value that is the event",
     "horizon": "Give the risk by",
     "features": "Use anyway",

@@ -16,7 +16,7 @@ _ROLES = ("target", "event", "exposure", "weight", "group")
 
 # Every other option is a field of its own name.
 _PUT_TOGETHER = {*_ROLES, "features", "ignore", "categorical", "missing", "subgroups", "fixed", "labels", "units"}
-_PUT_TOGETHER |= {"value_labels", "actions", "confirmed", "ordered", "monotonic"}
+_PUT_TOGETHER |= {"value_labels", "actions", "confirmed", "ordered", "monotonic", "censored"}
 _PLAIN = [name for name in Options.model_fields if name not in _PUT_TOGETHER]
 
 
@@ -35,7 +35,8 @@ def training_options() -> Options:
         wanted = [*by_column("usable"), *choices.insisted_on, *choices.categorical, *choices.confirmed]
         unwanted = {*roles.values(), *choices.ignore}
         given["features"] = [column for column in wanted if column not in unwanted]
-    reading = choices.model_dump(include={"missing", "confirmed", "ignore"}) | {"categorical": _marked("categorical")}
+    reading = choices.model_dump(include={"missing", "confirmed", "ignore", "censored"})
+    reading["categorical"] = _marked("categorical")
     return checked(Options, given | roles | reading)
 
 
@@ -49,6 +50,7 @@ def fields_for(model: Model) -> dict[str, str]:
     if isinstance(markers, dict):
         markers = tuple(f"{column} = {marker}" for column, its in markers.items() for marker in its)
     fields |= {"missing": "; ".join(markers), "actions": _as_pairs(options.actions)}
+    fields |= {"censored": "; ".join(options.censored)} if options.censored else {}
     unlisted = [column.name for column in model.table.left_out] if options.features else []
     by_prefix = {
         "use": dict.fromkeys(options.features or (), "anyway")
@@ -76,6 +78,7 @@ def column_choices() -> ColumnChoices:
         roles=roles,
         task=request.form.get("task") or None,
         event_value=request.form.get("event_value", "").strip() or None,
+        censored=_items(request.form.get("censored", "")) or None,
         missing=_markers(request.form.get("missing", "")),
         confirmed=_marked("confirmed"),
         categorical=_marked("categorical") + _marked("ordered"),
@@ -84,9 +87,13 @@ def column_choices() -> ColumnChoices:
     )
 
 
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(";") if item.strip()]
+
+
 def _markers(text: str) -> list[str] | dict[str, list[str]]:
     """From "-999; unknown", or from "pain = 99; pain = 77; sbp = -999"."""
-    markers = [marker.strip() for marker in text.split(";") if marker.strip()]
+    markers = _items(text)
     if not any("=" in marker.lstrip("<>=") for marker in markers):
         return markers
     of_column: dict[str, list[str]] = {}
@@ -113,7 +120,7 @@ def _as_pairs(words: Mapping[str, str]) -> str:
 
 
 def _levels(column: str) -> list[str]:
-    levels = [level.strip() for level in by_column("ordered").get(column, "").split(";") if level.strip()]
+    levels = _items(by_column("ordered").get(column, ""))
     if len(levels) < 2:
         raise InputError(
             f'List the levels of "{column}", lowest first, with semicolons between: mild; moderate; severe.',

@@ -69,7 +69,10 @@ def _is_one_kind(target: Target, other_columns: Sequence[str]) -> bool:
     if horizon is None:
         is_exposure = companion is None or (target.is_count and not companion.values)
         return is_exposure and not times and not (target.is_count and target.classes)
-    is_event = companion is not None and companion.name in other_columns and bool(companion.values)
+    if companion is None or companion.name not in other_columns:
+        return False
+    first_competing = len(companion.values) - len(companion.competing)
+    is_event = first_competing > 0 and companion.values[first_competing:] == companion.competing
     is_grid = len(times) % TIMES_TO_A_TICK == 1 and len(times) <= _MOST_TIMES and all(map(lt, times, times[1:]))
     return is_event and is_grid and times[0] == 0 < horizon <= times[-1] and not (target.is_count or target.classes)
 
