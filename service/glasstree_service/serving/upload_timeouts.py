@@ -43,6 +43,7 @@ class _TimedBody(io.RawIOBase):
         self._seconds = seconds
         self._places = places
         self._arrivals: SimpleQueue[bytes] = SimpleQueue()
+        self._has_ended = False
 
     def readable(self) -> bool:
         return True
@@ -50,7 +51,10 @@ class _TimedBody(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         """Fills the buffer unless the body ends, as those who peek at a body's start count on it."""
         filled, size = 0, len(buffer)
-        while filled < size and (step := self._read_step(min(size - filled, _STEP_BYTES))):
+        while filled < size and not self._has_ended:
+            wanted = min(size - filled, _STEP_BYTES)
+            step = self._read_step(wanted)
+            self._has_ended = len(step) < wanted  # to ask again would cost a hand-over between three threads
             buffer[filled : filled + len(step)] = step
             filled += len(step)
         return filled
