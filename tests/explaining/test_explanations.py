@@ -244,3 +244,23 @@ def test_a_margin_puts_the_unit_on_its_threshold():
 def test_a_figure_near_zero_gets_no_more_places_than_its_neighbours():
     words = model_of({"x": [1, 2], "y": [-7.5, 7.5]}, task="regression").explainer.words
     assert [words.score(figure) for figure in (-0.0098, 0.4217, 3.5821)] == ["-0.01", "0.42", "3.58"]
+
+
+@pytest.mark.parametrize("code", ["C00007", "C01004"])
+def test_a_long_set_of_categories_is_given_whole_only_in_the_rule(code):
+    codes = [f"C{number:05}" for number in range(5000)]
+    model = model_of({"code": codes * 2, "y": ["ill", "well"] * 5000}, features=["code"], min_samples_leaf=1)
+    answer = model.explain({"code": code}).to_json()
+    [whole], [way] = answer["rule"]["conditions"], answer["counterfactuals"]
+    assert whole["in"] == codes[codes.index(code) % 2 :: 2]
+    assert answer["path"][0]["condition"] == answer["reason"]["conditions"][0] == whole | {"in": [code], "more": 2499}
+    assert way["values"] == {"code": [whole | {"in": [way["changes"]["code"]], "more": 2499}]}
+    assert len(json.dumps(answer | {"rule": None})) < 3000
+
+
+def test_an_explanation_of_a_count_has_the_particulars_of_its_rules_evidence():
+    model = model_of({"x": [0] * 40 + [1] * 40, "y": [0, 1] * 20 + [4, 8] * 20}, task="count")
+    answer = model.explain({"x": 1}).to_json()
+    exported = json.loads(model.export("json"))["rules"][answer["rule"]["id"] - 1]
+    assert answer["evidence"]["train"]["particulars"]["events"] == 240
+    assert answer["evidence"]["train"] == exported["evidence"]["train"]

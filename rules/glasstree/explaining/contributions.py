@@ -1,6 +1,5 @@
 """Which class the contributions are of, which values they need, and how they are put before a reader."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -10,9 +9,10 @@ from glasstree.errors import InputError, Notice
 from glasstree.explaining.parts import Contributions
 from glasstree.explaining.shapley import Shapley
 from glasstree.outcomes import Wording
-from glasstree.tree.arrays import MISSING, UNSEEN, Column, Floats
+from glasstree.tree.arrays import Column, Floats
+from glasstree.tree.conditions import valid_values
 from glasstree.tree.nodes import Leaf
-from glasstree.tree.schema import Level, Row, Unseen
+from glasstree.tree.schema import Level, Row
 from glasstree.wording import counted, joined
 from glasstree.wording.layout import Block, Grid
 from glasstree.wording.numbers import aligned
@@ -27,12 +27,12 @@ _WHY_UNASKED = "A feature that was not asked counts because other branches use i
 
 class Contributor:
     def __init__(self, words: Wording) -> None:
-        self._tree, self._words = words.tree, words
+        tree = self._tree = words.tree
+        self._words = words
         # Where a leaf has no rows, the largest effect too may be no more than its vanishing weight.
-        has_empty_leaf = not all(rule.leaf.rows for rule in self._tree.rules)
-        self._scale = float(np.abs(self._tree.estimates.scores).max()) * has_empty_leaf
-        self._used = [feature.name for feature in self._tree.used_features]
-        self._take_gaps = {each.name for each in self._tree.used_features if each.has_gaps or self._tree.takes_unknown}
+        has_empty_leaf = not all(rule.leaf.rows for rule in tree.rules)
+        self._scale = float(np.abs(tree.estimates.scores).max()) * has_empty_leaf
+        self._valid = {each.name: valid_values(each, takes_unknown=tree.takes_unknown) for each in tree.used_features}
 
     @cached_property
     def _shapley(self) -> Shapley:
@@ -52,40 +52,21 @@ class Contributor:
     def of_row(self, row: Row, leaf: Leaf, asked: frozenset[str]) -> tuple[Contributions | None, list[Notice]]:
         if leaf.evidence is None:
             return None, [Notice("no_contributions", _NEED_ROWS)]
-        cells, lacking = self._cells(row)
         words = self._words
         if leaf.train and not leaf.rows:
             return None, [Notice("no_contributions", "There are no contributions: this rule's figures are withheld.")]
-        if lacking:
+        if lacking := [name for name, valid in self._valid.items() if name not in row or not valid.holds(row[name])]:
             text = "There are no contributions: they depend on every question in the tree, so they need a known value "
             return None, [Notice("no_contributions", f"{text}for {self._named(lacking)}.", lacking[0])]
         of = words.followed(leaf)
-        effects = self._shapley.of_table(np.array(cells)[:, None], of)[:, 0].tolist() if cells else []
-        ranked = sorted(zip(self._used, effects, strict=True), key=lambda pair: -abs(pair[1]))
+        effects = self._shapley.of_row(row, of)
+        ranked = sorted(zip(self._valid, effects, strict=True), key=lambda pair: -abs(pair[1]))
         noise = _NOISE * max(abs(ranked[0][1]), self._scale) if ranked else 0.0
         features = {name: effect for name, effect in ranked if abs(effect) > noise}
         unasked = tuple([name for name in features if name not in asked])
         for name in words.schema.positions:
             features.setdefault(name, 0.0)
         return Contributions(self._tree.estimates.label(of), self._shapley.baselines[of], features, unasked), []
-
-    def _cells(self, row: Row) -> tuple[list[float], list[str]]:
-        """The row as a table holds it, and the features in use for which it has no value that the tree takes."""
-        cells: list[float] = []
-        lacking = []
-        for name in self._used:
-            value, codes = row.get(name), self._shapley.codes.get(name)
-            if value is None:
-                cells.append(math.nan if codes is None else MISSING)
-                if name not in row or name not in self._take_gaps:
-                    lacking.append(name)
-            elif isinstance(value, Unseen):
-                cells.append(UNSEEN)
-                if not self._tree.takes_new(self._tree.schema[name]):
-                    lacking.append(name)
-            else:
-                cells.append(float(value) if codes is None else codes[value])
-        return cells, lacking
 
     def _named(self, features: list[str]) -> str:
         rest = len(features) - _FEATURES_NAMED

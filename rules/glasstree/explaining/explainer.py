@@ -1,7 +1,7 @@
 """Explains rows for one tree. What depends only on the tree or on a leaf is worked out once, when first needed."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from glasstree.errors import Notice
@@ -59,10 +59,9 @@ class Explainer:
         margins, borderline = self._margins.measure(facts.rule, row, spelt)
         contributions, lacking = self._contributor.of_row(row, leaf, facts.asked)
         counterfactuals, are_more = self._counterfactuals.nearest(row, leaf)
-        known, classes = facts.evidence, self.words.classes
         return Explanation(
             prediction=leaf.prediction,
-            probabilities=dict(zip(classes, leaf.probabilities, strict=False)) or None,
+            probabilities=dict(zip(self.words.classes, leaf.probabilities, strict=False)) or None,
             text=text,
             rule=facts.rule,
             rule_text=facts.rule_text,
@@ -72,7 +71,7 @@ class Explainer:
             counterfactuals=counterfactuals,
             more_counterfactuals=are_more,
             contributions=contributions,
-            evidence=Evidence(known.figures, known.train_count, known.test_count, known.thin, known.text, margins),
+            evidence=facts.evidence._replace(margins=margins),
             words=self.words,
         )
 
@@ -133,7 +132,7 @@ class Explainer:
 
     def _own_reason(self, facts: _LeafFacts, row: Row) -> Reason:
         conditions = own_first(facts.reason.conditions, row)
-        return replace(facts.reason, text=reason_text(self.words, facts.rule, conditions))
+        return facts.reason._replace(text=reason_text(self.words, facts.rule, conditions))
 
     def _unseen_elsewhere(self, row: Row, asked: frozenset[str]) -> list[Notice]:
         words = self.words

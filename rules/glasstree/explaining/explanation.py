@@ -25,7 +25,7 @@ from glasstree.explaining.parts import (
 from glasstree.explaining.reasons import CATEGORIES_NAMED, own_first
 from glasstree.outcomes import Wording
 from glasstree.tree.nodes import Rule
-from glasstree.tree.schema import Level
+from glasstree.tree.schema import Level, Row
 from glasstree.wording.layout import Block, Heading, Item, as_html, as_text, terminal_width
 
 
@@ -67,7 +67,7 @@ class Explanation:
     @property
     def nodes(self) -> tuple[int, ...]:
         """From the root to the leaf, or to the question that the row need not answer."""
-        end = self.rule.leaf if self.rule else self.words.tree.descend({step.feature: step.value for step in self.path})
+        end = self.rule.leaf if self.rule else self.words.tree.descend(self._answers)
         return (*(step.node for step in self.path), end.id)
 
     @property
@@ -78,6 +78,10 @@ class Explanation:
     @property
     def action(self) -> str | None:
         return self.words.actions.get(self.prediction)
+
+    @property
+    def _answers(self) -> Row:
+        return {step.feature: step.value for step in self.path}
 
     def to_json(self) -> ExplanationJson:
         rule = rule_json(self.rule, self.rule_text, self.words.classes) if self.rule else None
@@ -96,7 +100,7 @@ class Explanation:
             "leaf": self.rule.leaf.id if self.rule else None,
             "path": [step.to_json() for step in self.path],
             "warnings": [warning.to_json() for warning in self.warnings],
-            "reason": self.reason.to_json(),
+            "reason": self.reason.to_json(self._answers),
             "counterfactuals": [counterfactual.to_json() for counterfactual in self.counterfactuals],
             "more_counterfactuals": self.more_counterfactuals,
             "contributions": self.contributions.to_json() if self.contributions else None,
@@ -127,7 +131,7 @@ class Explanation:
             blocks += [CUT_SHORT] * self.more_counterfactuals
         if not (self.rule and self.evidence):
             return blocks
-        conditions = own_first(self.rule.conditions, {step.feature: step.value for step in self.path})
+        conditions = own_first(self.rule.conditions, self._answers)
         rule = self.words.if_then(self.words.conditions(conditions, most=CATEGORIES_NAMED), self.prediction)
         blocks += [Heading(f"Rule {self.rule.id}"), rule]
         if self.path and self.contributions:

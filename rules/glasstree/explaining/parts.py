@@ -1,29 +1,46 @@
 """The parts of an explanation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, NotRequired
+from dataclasses import replace
+from typing import Annotated, NamedTuple, NotRequired, TypeAlias
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from glasstree.judging.report import RuleEvidence, Verdict
-from glasstree.tree.conditions import Condition, ConditionJson
+from glasstree.tree.conditions import Condition, ConditionJson, OneOf, OneOfJson
 from glasstree.tree.intervals import Interval
-from glasstree.tree.schema import Level, Value, as_given
+from glasstree.tree.schema import Level, Row, Value, as_given
+
+LONGEST_LIST_GIVEN = 200
+
+
+class CutListJson(OneOfJson):
+    """In place of a set of over 200 categories: the one that matters to the row. The rule has its sets whole."""
+
+    more: Annotated[int, Field(description="How many categories of the set are left out of `in`.")]
+
+
+BriefJson: TypeAlias = CutListJson | ConditionJson
+
+
+def _brief(condition: Condition, value: Value) -> BriefJson:
+    if not isinstance(condition, OneOf) or len(condition.categories) <= LONGEST_LIST_GIVEN:
+        return condition.to_json()
+    own = (value,) if value in condition.members else ()
+    return {**replace(condition, categories=own).to_json(), "more": len(condition.categories) - len(own)}
 
 
 class StepJson(TypedDict):
     node: int
     feature: str
     value: Level | None
-    condition: ConditionJson
+    condition: BriefJson
     text: str
     untrodden: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """One question on the path, and the row's answer."""
 
     node: int
@@ -38,26 +55,25 @@ class Step:
             "node": self.node,
             "feature": self.feature,
             "value": as_given(self.value),
-            "condition": self.condition.to_json(),
+            "condition": _brief(self.condition, self.value),
             "text": self.text,
             "untrodden": self.untrodden,
         }
 
 
 class ReasonJson(TypedDict):
-    conditions: list[ConditionJson]
+    conditions: list[BriefJson]
     text: str
     smallest: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Reason:
+class Reason(NamedTuple):
     conditions: tuple[Condition, ...]
     text: str
     smallest: bool  # false for a rule too long to search: then none of the conditions can be dropped
 
-    def to_json(self) -> ReasonJson:
-        conditions = [condition.to_json() for condition in self.conditions]
+    def to_json(self, row: Row) -> ReasonJson:
+        conditions = [_brief(condition, row.get(condition.feature)) for condition in self.conditions]
         return {"conditions": conditions, "text": self.text, "smallest": self.smallest}
 
 
@@ -66,11 +82,10 @@ class CounterfactualJson(TypedDict):
     prediction: Level
     rule: int | None
     text: str
-    values: dict[str, list[ConditionJson]]
+    values: dict[str, list[BriefJson]]
 
 
-@dataclass(frozen=True, slots=True)
-class Counterfactual:
+class Counterfactual(NamedTuple):
     changes: dict[str, Level]
     prediction: Level
     rule_id: int | None  # None where it depends on a value that was not given
@@ -83,7 +98,10 @@ class Counterfactual:
             "prediction": self.prediction,
             "rule": self.rule_id,
             "text": self.text,
-            "values": {name: [each.to_json() for each in conditions] for name, conditions in self.values.items()},
+            "values": {
+                name: [_brief(each, self.changes[name]) for each in conditions]
+                for name, conditions in self.values.items()
+            },
         }
 
 
@@ -94,8 +112,7 @@ class ContributionsJson(TypedDict):
     unasked: list[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Contributions:
+class Contributions(NamedTuple):
     """The baseline and the features add up to the probability of the class `of`, or to the predicted number."""
 
     of: Level | None
@@ -117,8 +134,7 @@ class MarginJson(TypedDict):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Margin:
+class Margin(NamedTuple):
     """How close a number on the path lies to the nearer end of the rule's range."""
 
     feature: str
@@ -162,8 +178,7 @@ class EvidenceJson(TypedDict):
     margins: NotRequired[list[MarginJson]]  # in an explanation
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(NamedTuple):
     """What stands behind the leaf. A count is of the rows of the class that `figures` is of."""
 
     figures: RuleEvidence
@@ -171,8 +186,8 @@ class Evidence:
     test_count: int | None
     thin: bool
     text: str
-    margins: tuple[Margin, ...] = ()
     particulars: tuple[Mapping[str, float | None], ...] = ({}, {})  # of the training rows, and of the test rows
+    margins: tuple[Margin, ...] = ()  # in an explanation
 
     def to_json(self) -> EvidenceJson:
         figures = self.figures

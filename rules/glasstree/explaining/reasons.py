@@ -12,7 +12,7 @@ from glasstree.outcomes import Wording
 from glasstree.tree import Tree
 from glasstree.tree.conditions import Condition, OneOf, intersect, overlap
 from glasstree.tree.nodes import Leaf, Rule
-from glasstree.tree.schema import Row
+from glasstree.tree.schema import Row, Value
 from glasstree.wording import joined
 
 # For a rule of up to this many conditions the reason is the smallest. Past it, none of its conditions can be dropped.
@@ -56,12 +56,15 @@ def reason_text(words: Wording, rule: Rule, conditions: Sequence[Condition]) -> 
 
 def own_first(conditions: Sequence[Condition], row: Row) -> list[Condition]:
     """With the row's own category at the head of each list, so that a list that is cut short still shows it."""
-    return [
-        replace(each, categories=tuple(sorted(each.categories, key=lambda level: level != row[each.feature])))
-        if isinstance(each, OneOf) and len(each.categories) > CATEGORIES_NAMED
-        else each
-        for each in conditions
-    ]
+    return [_led_by(row[each.feature], each) if isinstance(each, OneOf) else each for each in conditions]
+
+
+def _led_by(value: Value, condition: OneOf) -> OneOf:
+    levels = condition.categories
+    if len(levels) <= CATEGORIES_NAMED or value not in condition.members:
+        return condition
+    at = levels.index(value)
+    return replace(condition, categories=levels[at : at + 1] + levels[:at] + levels[at + 1 :])
 
 
 def _clashes(tree: Tree, conditions: Sequence[Condition], rivals: int) -> list[int]:

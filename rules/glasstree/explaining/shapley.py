@@ -20,7 +20,7 @@ from glasstree.tree import Tree
 from glasstree.tree.arrays import MISSING, UNSEEN, Column, Flags, Floats, Integers
 from glasstree.tree.conditions import OneOf, Range
 from glasstree.tree.regions import Regions
-from glasstree.tree.schema import CategoricalFeature
+from glasstree.tree.schema import CategoricalFeature, Row, Unseen, Value
 
 # Rows are taken in chunks whose products stay in the processor's cache.
 _CHUNK_ELEMENTS = 200_000
@@ -32,8 +32,8 @@ class Shapley:
 
     def __init__(self, tree: Tree) -> None:
         self._tree, regions = tree, tree.regions
-        self.positions = [tree.schema.positions[feature.name] for feature in tree.used_features]
-        self.codes = {
+        self._positions = [tree.schema.positions[feature.name] for feature in tree.used_features]
+        self._codes = {
             feature.name: {category: code for code, category in enumerate(feature.categories)}
             for feature in tree.used_features
             if isinstance(feature, CategoricalFeature)
@@ -60,17 +60,27 @@ class Shapley:
         rows = len(outputs)
         result = np.zeros((len(columns), rows))
         size = max(_FEWEST_CHUNK_ROWS, _CHUNK_ELEMENTS // (len(self._ratios) * len(self._values)))
-        for output in np.flatnonzero(np.bincount(outputs)).tolist() if self.positions else []:
+        for output in np.flatnonzero(np.bincount(outputs)).tolist() if self._positions else []:
             chosen = np.flatnonzero(outputs == output)
             for start in range(0, len(chosen), size):
                 chunk = slice(start, start + size) if len(chosen) == rows else chosen[start : start + size]
-                table = np.array([columns[position][chunk] for position in self.positions], np.float64)
-                for position, effects in zip(self.positions, self.of_table(table, output), strict=True):
+                table = np.array([columns[position][chunk] for position in self._positions], np.float64)
+                for position, effects in zip(self._positions, self._of_table(table, output), strict=True):
                     result[position, chunk] = effects
         result[:, self._unanswerable(columns, rows)] = np.nan
         return result.T
 
-    def of_table(self, table: Floats, output: int) -> Floats:
+    def of_row(self, row: Row, output: int) -> list[float]:
+        """For each feature in use. The row has a value that the tree takes for every one of them."""
+        cells = [self._cell(feature.name, row[feature.name]) for feature in self._tree.used_features]
+        return self._of_table(np.array(cells, np.float64)[:, None], output)[:, 0].tolist() if cells else []
+
+    def _cell(self, feature: str, value: Value) -> Value:
+        if feature not in self._codes:
+            return np.nan if value is None else value
+        return MISSING if value is None else UNSEEN if isinstance(value, Unseen) else self._codes[feature][value]
+
+    def _of_table(self, table: Floats, output: int) -> Floats:
         """`table` and the answer are (features in use, rows). Categories are given by their codes."""
         met = self._met(table).view(np.uint8)
         states = self._first_state + (met + met.take(self._earlier, axis=0))
@@ -103,7 +113,7 @@ class Shapley:
             refused = ~self._tree.is_leaf[self._tree.route(columns, rows)]
         if self._tree.takes_unknown:
             return refused
-        for position, feature in zip(self.positions, self._tree.used_features, strict=True):
+        for position, feature in zip(self._positions, self._tree.used_features, strict=True):
             column = columns[position]
             if isinstance(feature, CategoricalFeature):
                 refused |= ((column == UNSEEN) & (not feature.is_open)) | ((column == MISSING) & (not feature.has_gaps))
@@ -139,7 +149,7 @@ class Shapley:
             self._slot[at] = slots[feature.name]
             if isinstance(feature, CategoricalFeature):
                 assert isinstance(condition, OneOf)
-                codes = [self.codes[feature.name][category] for category in condition.categories]
+                codes = [self._codes[feature.name][category] for category in condition.categories]
                 start = size - UNSEEN  # the codes below zero need room too
                 taken += [start + code for code in codes + [MISSING] * condition.missing + [UNSEEN] * condition.other]
                 set_nodes.append(at)

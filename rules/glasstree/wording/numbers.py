@@ -46,10 +46,11 @@ def round_beside(number: float, digits: int, marks: Iterable[float | None]) -> f
         return number
     if abs(number) < 1e15:  # 12345 is no harder to read than 12300
         digits = max(digits, len(str(int(abs(number)))))
-    sides = [(mark, _side(number, mark)) for mark in marks if mark is not None]
+    written, marks = repr(float(number)), [mark for mark in marks if mark is not None]
     for context in _ROUNDINGS[digits - 1 :]:
-        near = float(context.create_decimal(repr(float(number))))
-        if math.isfinite(near) and all(_side(near, mark) == side for mark, side in sides):
+        near = float(context.create_decimal(written))
+        low, high = (near, number) if near < number else (number, near)
+        if near == number or (math.isfinite(near) and not [mark for mark in marks if low <= mark <= high]):
             return near
     return number
 
@@ -83,7 +84,3 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 def _hundredfold(share: float) -> float:
     # Twelve digits take out the noise of the product, as the vote's own tolerance does: 0.07 * 100 is not 7.
     return float(f"{share * 100:.12g}")
-
-
-def _side(number: float, mark: float) -> int:
-    return int(number > mark) - int(number < mark)

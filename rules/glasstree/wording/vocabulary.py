@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 from glasstree.tree.conditions import FIRST, LAST, Condition, End, OneOf, Range
 from glasstree.tree.nodes import Branch, Split
@@ -112,7 +113,9 @@ class Vocabulary:
 
     def span(self, column: str, levels: Sequence[Level]) -> str | None:
         """III or higher; from II to IV. None unless they are an unbroken part of a scale, better not listed."""
-        scale, taken = self.scale(column), set(levels)
+        if not (scale := self.scale(column)):
+            return None
+        taken = set(levels)
         places = [place for place, level in enumerate(scale) if level in taken]
         if not 1 < len(places) < len(scale) or places[-1] - places[0] >= len(places):
             return None
@@ -220,12 +223,12 @@ class Vocabulary:
     def left_out(self, condition: OneOf) -> list[Level] | None:
         """The known categories that a condition does not take, where it is worded by naming those."""
         known = self.levels(condition.feature)
-        taken = set(condition.categories)
         is_all_others = condition.other and self.is_open(condition.feature)
-        is_short = len(taken) <= max(SHORT_LIST, len(known) - len(taken))
-        if (is_short and not is_all_others) or not taken <= known.keys():
+        is_short = len(condition.categories) <= max(SHORT_LIST, len(known) - len(condition.categories))
+        if is_short and not is_all_others:
             return None
-        return [level for level in known if level not in taken]
+        rest = list(filterfalse(condition.members.__contains__, known))
+        return rest if len(rest) + len(condition.members) == len(known) else None
 
     def listed(self, column: str, levels: Sequence[Level], most: int | None = None) -> list[str]:
         # Hiding a single value would save nothing.

@@ -105,7 +105,7 @@ def explain(service: Service, caller: Caller, model: str, inputs: Mapping[str, A
     authorize(service, caller, Permission.EXPLAIN)
     stored = find_view(service, caller, model)
     refuse_if_closed(stored.record, ("retired",))
-    explained = _explained(stored, inputs)
+    explained = Explained(stored, inputs, answer_json(stored.model.explain(inputs)))
     service.log(Act(caller, Kind.EXPLANATION_GIVEN, stored.record.id, details={"status": stored.record.status}))
     return explained
 
@@ -225,10 +225,6 @@ def checked_reference(reference: str | None) -> str | None:
     if len(reference) > LONGEST_REFERENCE:
         raise InputError(f"`reference` is over the limit of {LONGEST_REFERENCE} characters.")
     return reference or None
-
-
-def _explained(stored: StoredModel, inputs: Mapping[str, Any]) -> Explained:
-    return Explained(stored, inputs, answer_json(stored.model.explain(inputs)))
 
 
 def _cause(model: Model, inputs: Mapping[str, Any], error: InputError) -> tuple[Cause, str | None]:
