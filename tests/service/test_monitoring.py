@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -121,24 +122,34 @@ def test_periods_between_two_dates_and_after_an_erasure(api, period):
 
 
 @on_sqlite_only
-def test_outsiders_get_no_small_count_and_cannot_subtract_one(api):
+def test_outsiders_get_rounded_counts_of_whole_periods_that_are_over(api):
     model, table = trained(api), live(300)
+    table.loc[:9, "seen"] = pd.Timestamp.now("UTC").tz_localize(None).floor("s")
     record(api, model, table)
     follow_up(api, model, reference=table.mrn[:250], outcome=table.fate[:250])
     api.acting_as("client").get(f"/models/{model}/monitoring", expect=403)
     whole, shown = (monitoring(api, model, period="week", audience=who) for who in ("internal", "external"))
     assert shown["total"] is None
-    kinds = set()
-    for truth, period in zip(whole["periods"], shown["periods"], strict=True):
-        assert period["subgroups"] == []
-        for count in ("predictions", "outcomes"):
-            pairs = [(ours[count], true[count]) for ours, true in zip(period["by_rule"], truth["by_rule"], strict=True)]
-            assert all(ours is None or ours == true not in range(1, 5) for ours, true in pairs)
-            hidden = sum(true for ours, true in pairs if ours is None)
-            assert period[count] is None or hidden not in range(1, 5)
-            kinds |= {ours is None for ours, _ in pairs}
-        assert (period["metrics"] is None) == bool(hidden or not truth["outcomes"])
-    assert kinds == {True, False}
+    ended = [period for period in whole["periods"][:-1] if period["predictions"] >= 5]
+    for truth, period in zip(ended, shown["periods"], strict=True):
+        for count in ("predictions", "outcomes", "refused"):
+            assert period[count] == (truth[count] // 5 * 5 or None)
+        assert period["rules"] == {rule: rows // 5 * 5 for rule, rows in truth["rules"].items() if rows >= 5}
+    cut_short = monitoring(api, model, audience="external", since="2024-01-21", until="2024-03-31")
+    assert [(each["start"], each["until"]) for each in cut_short["periods"]] == [("2024-02-01", "2024-03-01")]
+
+
+@on_sqlite_only
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_two_answers_for_outsiders_do_not_tell_what_became_of_one_patient(api, task):
+    model, table = gone_wrong(api, task)
+    before = {who: monitoring(api, model, audience=who) for who in ("internal", "external")}
+    other = table.y[table.y != table.y.iloc[-1]].iloc[0]
+    follow_up(api, model, reference=[799], outcome=[other])
+    assert monitoring(api, model) != before["internal"]
+    assert monitoring(api, model, audience="external") == before["external"]
+    worst = before["external"]["findings"][0]["text"]
+    assert re.fullmatch(r"Since March 2025, rule 2's (mean|rate of y = 1) is higher than expected\.", worst)
 
 
 @on_sqlite_only

@@ -43,16 +43,15 @@ class Alarm(NamedTuple):
     until: date  # not included
     is_over: bool
     rule: int | None = None
+    without_figures: str | None = None  # all that an outsider is told
 
     @property
     def is_of_shares(self) -> bool:
         return self.finding.code == "rule_share_moved"
 
     def for_outsiders(self) -> Self | None:
-        """A subgroup's name may be a rare one, and counts of outcomes would add up to those that are withheld."""
-        if self.finding.code == "live_subgroup_gap" or self.finding.severity == "note":
-            return None
-        return self._replace(finding=replace(self.finding, text=self.finding.brief or self.finding.text))
+        text = self.without_figures
+        return self._replace(finding=Finding(self.finding.code, text, self.finding.feature)) if text else None
 
 
 def standing(alarms: Sequence[Alarm]) -> tuple[Finding, ...]:
@@ -125,10 +124,11 @@ class _Watch:
                 opening = f"rule {rule} {self._covers(moved)}, and its" if moved and is_one_story else f"rule {rule}'s"
                 brief = f"{self._when(rate)}, {opening} {self._against_signed(at, rate)}."
                 text = f"{brief}{self._consequence(at, rate)} {self._rests_on(rate, only)}"
-                yield self._alarm(Finding("rule_not_holding", text, brief=brief), rate, rule)
+                subject = f"rule {rule}'s {self._noun(self.words.followed(self.tree.rules[at].leaf))}"
+                yield self._alarm(Finding("rule_not_holding", text, brief=brief), rate, rule, subject)
             for share in shares:
                 text = f"{self._when(share)}, rule {rule} {self._covers(share)} {self.words.in_evidence}."
-                yield self._alarm(Finding("rule_share_moved", text), share, rule)
+                yield self._alarm(Finding("rule_share_moved", text), share, rule, f"rule {rule}'s share of patients")
             if not (self.is_settled.all() or any(not rate.is_over for rate in rates)):
                 for early in self._departures(only, ~self.is_settled, _FOR_RULES / len(self.leaves))[-1:]:
                     text = (
@@ -172,9 +172,8 @@ class _Watch:
             return
         for each in self._departures(rules, self.is_settled, _FOR_ALL_RULES) if len(rules) > 1 else ():
             brief = f"{self._when(each)}, over all rules {self._against_expected(each, rules, self.totals)}."
-            yield self._alarm(
-                Finding("live_miscalibrated", f"{brief} {self._rests_on(each, rules)}", brief=brief), each
-            )
+            finding = Finding("live_miscalibrated", f"{brief} {self._rests_on(each, rules)}", brief=brief)
+            yield self._alarm(finding, each, subject=f"over all rules the {self._overall_noun}")
         everyone = self._series(self.totals, self.outcomes, rules, self.is_settled)
         groups = list(dict.fromkeys(group for use in self.uses for group in use.subgroups))
         for group in groups:
@@ -195,9 +194,13 @@ class _Watch:
         signed = estimates.scores[leaves, estimates.followed[leaves]]
         expected = float(np.average(signed, weights=totals.basis[months].sum(axis=0)[rules]))
         of = self.tree.focus or 0
-        noun = "share of right answers" if estimates.labels and self.tree.focus is None else self._noun(of)
         now, then = self.words.score(run.figure, of), self.words.score(expected, of)
-        return f"the {noun} {'was' if run.is_over else 'is'} {now} where the signed rules give {then}"
+        return f"the {self._overall_noun} {'was' if run.is_over else 'is'} {now} where the signed rules give {then}"
+
+    @property
+    def _overall_noun(self) -> str:
+        focus = self.tree.focus
+        return "share of right answers" if self.tree.estimates.labels and focus is None else self._noun(focus or 0)
 
     # Outcomes
 
@@ -293,7 +296,8 @@ class _Watch:
                     )
                     text += f" for {percent(each.figure)} of patients"
                     text += f", up from {percent(usual)} in training." if what == "missing" and self.tree.train else "."
-                    yield self._alarm(Finding("live_inputs", text, feature.name), each)
+                    subject = f"the share of patients whose {self.words.name(feature.name)} is {what}"
+                    yield self._alarm(Finding("live_inputs", text, feature.name), each, subject=subject)
 
     def of_refusals(self) -> Iterator[Alarm]:
         refused = np.array([sum(use.refusals.values()) for use in self.uses])
@@ -305,7 +309,7 @@ class _Watch:
             worst = max(blamed, key=blamed.__getitem__)
             why = f", most often because of {self.words.name(worst)}" if worst in self.tree.schema.positions else ""
             text = f"{self._when(each)}, {percent(each.figure)} of rows got no answer{why}."
-            yield self._alarm(Finding("live_refusals", text, worst, text), each)
+            yield self._alarm(Finding("live_refusals", text, worst, text), each, subject="the share with no answer")
 
     def _of_share(self, part: Floats | Integers, whole: Floats, usual: float) -> Series:
         live = Shares.of(part[:, None].astype(np.float64), whole[:, None]).mapped(
@@ -324,9 +328,12 @@ class _Watch:
         first, last = _month(self.starts[run.first]), _month(self.starts[run.last])
         return f"Since {first}" if not run.is_over else f"In {first}" if first == last else f"From {first} to {last}"
 
-    def _alarm(self, finding: Finding, run: Departure, rule: int | None = None) -> Alarm:
+    def _alarm(self, finding: Finding, run: Departure, rule: int | None = None, subject: str | None = None) -> Alarm:
+        """Outsiders hear only of one with a `subject`. A subgroup has none, as its name may be a rare one."""
         last = self.starts[run.last if run.is_over else -1]
-        return Alarm(finding, self.starts[run.first], _after(last), run.is_over, rule)
+        way = f"{'was' if run.is_over else 'is'} {'higher' if run.figure > run.signed else 'lower'} than expected"
+        without_figures = subject and f"{self._when(run)}, {subject} {way}."
+        return Alarm(finding, self.starts[run.first], _after(last), run.is_over, rule, without_figures)
 
 
 def _stands_out(group: Series, everyone: Series, run: Departure) -> bool:

@@ -44,13 +44,13 @@ class Use:
 
 @dataclass(frozen=True, slots=True)
 class RuleInUse:
-    """A figure is None where there are no rows for it, and any is None where it is withheld."""
+    """A figure is None where there are no rows for it."""
 
     rule: int
-    predictions: int | None
+    predictions: int
     share: float | None  # of the predictions that had a rule
     training_share: float | None
-    outcomes: int | None
+    outcomes: int
     of: Level | None  # the class whose rate is followed
     observed: Interval | None
     signed: float | None

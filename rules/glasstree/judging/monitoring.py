@@ -1,6 +1,6 @@
 """Live use period by period, with its findings, and as JSON for each audience."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Annotated, NamedTuple, TypeVar
@@ -31,6 +31,7 @@ class Span(NamedTuple):
     start: date
     until: date  # not included
     figures: UseFigures
+    is_complete: bool = False  # it is over, and the dates asked for do not cut it short
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +54,13 @@ class Monitoring:
 class RefusalsJson(TypedDict):
     cause: Cause
     feature: str | None
-    rows: int | None
+    rows: int
 
 
 class OddInputsJson(TypedDict):
     feature: str
     state: InputState
-    rows: int | None
+    rows: int
 
 
 class LiveDriftJson(TypedDict):
@@ -74,14 +75,14 @@ class LiveSubgroupJson(SubgroupLevelJson):
 
 
 class PeriodJson(TypedDict):
-    """A count is null only where it is withheld, under `audience=external`."""
+    """Under `audience=external` a count is rounded down to a multiple of 5, and is null under 5."""
 
     start: str
     until: Annotated[str, Field(description="The day after its last.")]
     predictions: int | None
     refused: int | None
     refusals: list[RefusalsJson]
-    rules: Annotated[dict[str, int | None], Field(description="Predictions by rule. 0 is for no single rule.")]
+    rules: Annotated[dict[str, int], Field(description="Predictions by rule. 0 is for no single rule.")]
     drift: LiveDriftJson
     inputs: Annotated[list[OddInputsJson], Field(description="Of answered rows.")]
     outcomes: Annotated[int | None, Field(description="How many of these predictions have one.")]
@@ -100,19 +101,13 @@ class MonitoringJson(TypedDict):
 
 
 def monitoring_json(tree: Tree, monitoring: Monitoring) -> MonitoringJson:
-    """Given an outsider's view of the tree, it holds no fact about fewer than 5 patients."""
-    if not tree.is_external:
-        return {
-            "findings": findings_json(monitoring.findings),
-            "periods": [_period(tree, monitoring, span) for span in monitoring.periods],
-            "total": _period(tree, monitoring, monitoring.total) if monitoring.total else None,
-        }
-    # A finding may quote a small rule's signed figure, and a total would give back what is withheld.
-    is_whole = not tree.evidence or bool(tree.evidence.rows.all())
-    told = [shown for alarm in monitoring.alarms if is_whole and (shown := alarm.for_outsiders())]
-    monitoring = replace(monitoring, alarms=told)
-    periods = [_for_outsiders(tree, _period(tree, monitoring, span), is_whole) for span in monitoring.periods]
-    return {"findings": findings_json(monitoring.findings), "periods": periods, "total": None}
+    if tree.is_external:
+        return _for_outsiders(tree, monitoring)
+    return {
+        "findings": findings_json(monitoring.findings),
+        "periods": [_period(tree, monitoring, span) for span in monitoring.periods],
+        "total": _period(tree, monitoring, monitoring.total) if monitoring.total else None,
+    }
 
 
 def _period(tree: Tree, monitoring: Monitoring, span: Span) -> PeriodJson:
@@ -150,48 +145,44 @@ def _most(counts: Mapping[Key, int]) -> list[tuple[Key, int]]:
     return sorted(counts.items(), key=lambda each: (-each[1], str(each[0])))
 
 
-def _for_outsiders(tree: Tree, period: PeriodJson, is_whole: bool) -> PeriodJson:
-    by_rule = {str(each["rule"]): each for each in period["by_rule"]}
-    known = {rule: each["outcomes"] for rule, each in by_rule.items()}
-    known["0"] = (period["outcomes"] or 0) - sum(known.values())
-    few = _withheld(period["rules"])
-    few_known = _withheld(known, few)
-    rules = []
-    for rule, each in zip(tree.rules, by_rule.values(), strict=True):
-        hidden = ["predictions", "share"] * (str(rule.id) in few) + ["outcomes", "observed"] * (
-            str(rule.id) in few_known
-        )
-        hidden += ["training_share"] * (not is_whole) + ["signed"] * bool(tree.evidence and not rule.leaf.rows)
-        rules.append(Plain[RuleInUse](each | dict.fromkeys(hidden)))
+def _for_outsiders(tree: Tree, monitoring: Monitoring) -> MonitoringJson:
+    """Two answers may differ by one late outcome, and then any exact count, rate or mean would give it away."""
+    monitoring = replace(monitoring, alarms=[shown for alarm in monitoring.alarms if (shown := alarm.for_outsiders())])
+    told = (
+        _rounded_period(tree, monitoring, span)
+        for span in monitoring.periods
+        if span.is_complete and max(span.figures.predictions, span.figures.refused) >= FEWEST_ROWS_SHOWN
+    )
+    return {"findings": findings_json(monitoring.findings), "periods": list(told), "total": None}
+
+
+def _rounded_period(tree: Tree, monitoring: Monitoring, span: Span) -> PeriodJson:
+    """Lists are ordered after rounding, or their order would tell more."""
+    exact, figures = _period(tree, monitoring, span), span.figures
     used = {feature.name for feature in tree.used_features}
-    few_refused = _withheld({at: each["rows"] for at, each in enumerate(period["refusals"])})
-    is_judged = is_whole and not few_known
-    outcomes = _unless_few(period["outcomes"])
+    refusals, inputs = _most(_all_rounded(figures.refusals)), _most(_all_rounded(figures.inputs))
     return {
-        **period,
-        "predictions": _unless_few(period["predictions"]),
-        "refused": _unless_few(period["refused"]),
-        "refusals": [each for at, each in enumerate(period["refusals"]) if at not in few_refused],
-        "rules": {rule: None if rule in few else count for rule, count in period["rules"].items()},
-        "drift": period["drift"] | {"moved": period["drift"]["moved"] if is_whole and not few else None},
-        "inputs": [each | {"rows": _unless_few(each["rows"])} for each in period["inputs"] if each["feature"] in used],
-        "outcomes": outcomes,
-        "outcomes_due": period["outcomes_due"] if outcomes is not None and _unless_few(period["predictions"]) else None,
-        "metrics": period["metrics"] if is_judged else None,
-        "calibration": period["calibration"] if is_judged else [],
-        "by_rule": rules,
+        "start": exact["start"],
+        "until": exact["until"],
+        "predictions": _rounded(figures.predictions),
+        "refused": _rounded(figures.refused),
+        "refusals": [{"cause": why, "feature": name, "rows": rows} for (why, name), rows in refusals],
+        "rules": _all_rounded(exact["rules"]),
+        "drift": {"moved": None, "drifted": exact["drift"]["drifted"]},
+        "inputs": [{"feature": name, "state": state, "rows": rows} for (name, state), rows in inputs if name in used],
+        "outcomes": _rounded(figures.outcomes),
+        "outcomes_due": None,
+        "metrics": None,
+        "calibration": [],
+        "by_rule": [],
         "subgroups": [],
+        "warnings": exact["warnings"],
     }
 
 
-def _unless_few(count: int | None) -> int | None:
-    return None if count and count < FEWEST_ROWS_SHOWN else count
+def _all_rounded(counts: Mapping[Key, int]) -> dict[Key, int]:
+    return {key: rounded for key, count in counts.items() if (rounded := _rounded(count))}
 
 
-def _withheld(counts: Mapping[Key, int | None], already: Iterable[Key] = ()) -> set[Key]:
-    """The small counts, and the next smallest if subtraction from the total would still tell of under 5 rows."""
-    rows = {key: count for key, count in counts.items() if count}
-    hidden = {key for key, count in rows.items() if count < FEWEST_ROWS_SHOWN} | (set(already) & rows.keys())
-    if 0 < sum(rows[key] for key in hidden) < FEWEST_ROWS_SHOWN:
-        hidden.update(sorted((key for key in rows if key not in hidden), key=rows.__getitem__)[:1])
-    return hidden
+def _rounded(count: int) -> int | None:
+    return count - count % FEWEST_ROWS_SHOWN or None

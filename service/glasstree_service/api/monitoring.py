@@ -16,7 +16,7 @@ routes = Routes("Live use")
 
 
 class MonitoringQuery(Periods):
-    audience: Audience = Field("internal", description="`external` withholds every fact about fewer than 5 patients.")
+    audience: Audience = Field("internal", description="`external` has rounded counts of whole periods, and no rates.")
 
 
 class ModelMonitoringJson(MonitoringJson):

@@ -18,6 +18,7 @@ from glasstree.judging.monitoring import Monitoring, Span
 from glasstree.model import Model
 from glasstree.outcomes.sample import Sample
 from glasstree.tree import Tree
+from glasstree_service import clock
 from glasstree_service.access import Caller, Permission
 from glasstree_service.context import Service
 from glasstree_service.errors import Conflict, Gone, Unavailable
@@ -56,11 +57,13 @@ def monitor(service: Service, caller: Caller, model: str, wanted: Periods) -> tu
     for summary in found.values():
         whole.add(summary)
     reader, by_subgroup = _Reader(stored.model, whole.outcomes), wanted.period in ("month", "quarter")
+    today = date.fromisoformat(clock.day_of(clock.now()))
     periods = [
         Span(
             max(start, since),
             min(start_after(wanted.period, start), until),
             use_figures(tree, reader.use(summary, by_subgroup=by_subgroup)),
+            is_complete=since <= start and start_after(wanted.period, start) <= min(until, today),
         )
         for start, summary in found.items()
     ]
