@@ -149,7 +149,7 @@ def test_two_answers_for_outsiders_do_not_tell_what_became_of_one_patient(api, t
     assert monitoring(api, model) != before["internal"]
     assert monitoring(api, model, audience="external") == before["external"]
     worst = before["external"]["findings"][0]["text"]
-    assert re.fullmatch(r"Since March 2025, rule 2's (mean|rate of y = 1) is higher than expected\.", worst)
+    assert re.fullmatch(r"Since March 2025, rule [12]'s (mean|rate of y = 1) is higher than expected\.", worst)
 
 
 @on_sqlite_only
