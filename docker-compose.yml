@@ -53,7 +53,8 @@ services:
       POSTGRES_USER: glasstree
       POSTGRES_DB: glasstree
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put it in .env, as docs/operations.md shows}
-    command: [postgres, -c, max_connections=200, -c, log_error_verbosity=terse]
+    # The last two close a file of the WAL every half hour and then delete it, with any erased values that it holds.
+    command: [postgres, -c, max_connections=200, -c, log_error_verbosity=terse, -c, archive_timeout=30min, -c, wal_recycle=off]
     volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
       # Over TCP, as the server that sets up a new volume listens only on its socket.

@@ -35,6 +35,7 @@ class ChunkSizes:
     outcomes: int = 1000
     export: int = 2000
     summary: int = 5000
+    rewrite: int = 1000
 
 
 @dataclass(eq=False)

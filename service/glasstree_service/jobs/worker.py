@@ -13,6 +13,7 @@ from glasstree_service.jobs.workflow import Workflows
 from glasstree_service.logs import fields
 from glasstree_service.processes import StopSignal, wait_for_forks
 from glasstree_service.settings import Settings
+from glasstree_service.store import rewriting
 from glasstree_service.store.queue import queue_client
 from glasstree_service.usecases import erasing, files, summarising
 
@@ -55,6 +56,7 @@ class _Upkeep:
                 self._recover()
                 self._tidy()
                 self._summarise()
+                self._rewrite()
             except Unavailable:
                 pass
             except Exception:
@@ -82,6 +84,12 @@ class _Upkeep:
             summarising.catch_up_all(self._service, lambda: time.monotonic() < deadline)
             if time.monotonic() < deadline:
                 self._next_summary = deadline + _SUMMARY_SECONDS
+
+    def _rewrite(self) -> None:
+        deadline = time.monotonic() + _RECOVERY_SECONDS
+        for _ in rewriting.steps(self._service.store, self._service.chunk_sizes.rewrite):
+            if time.monotonic() > deadline:
+                return
 
     def _tidy(self) -> None:
         if time.monotonic() >= self._next_tidying:

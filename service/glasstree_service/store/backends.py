@@ -18,6 +18,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from glasstree_service import lockfiles
 from glasstree_service.errors import Misconfigured
 from glasstree_service.store.prepared import Prepared
+from glasstree_service.store.tables import WITH_PATIENT_VALUES
 
 PATIENCE_SECONDS = 20
 
@@ -150,7 +151,13 @@ class SQLite:
 
 
 class PostgreSQL:
-    begin_reading = Prepared(text("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"))
+    # The locks come before the snapshot, which would otherwise miss the rows of a table that was rewritten since.
+    begin_reading = Prepared(
+        text(
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "
+            f"LOCK TABLE {', '.join(table.name for table in WITH_PATIENT_VALUES)} IN ACCESS SHARE MODE"
+        )
+    )
     # Each later statement sees all that the lock's previous holder committed.
     begin_writing = Prepared(text(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_GLAS})"))
 
@@ -184,7 +191,7 @@ class PostgreSQL:
     turn = reader
 
     def empty_log(self, db: Connection) -> bool:
-        """Old row versions and the WAL are the server's to clear."""
+        """Its WAL is the server's to clear."""
         return True
 
     def settle(self, db: Connection) -> None:

@@ -8,10 +8,20 @@ from sqlalchemy import Connection, Table, delete, func, insert, inspect, select,
 from sqlalchemy.exc import DatabaseError
 
 from glasstree.errors import InputError
-from glasstree_service.store.tables import metadata, pieces, sessions, summaries, summarised, workers
+from glasstree_service.store import rewriting
+from glasstree_service.store.tables import (
+    WITH_PATIENT_VALUES,
+    metadata,
+    pieces,
+    rewrites,
+    sessions,
+    summaries,
+    summarised,
+    workers,
+)
 
 # A copy has no running processes or browsers, and makes its summaries again from records that can be verified.
-_LEFT_OUT = (sessions, workers, summaries, summarised)
+_LEFT_OUT = (sessions, workers, summaries, summarised, rewrites)
 _PIECES_AT_ONCE = 16
 
 
@@ -42,6 +52,7 @@ def copy_all(source: Connection, target: Connection, rows_at_once: int) -> None:
 def delete_all(db: Connection) -> None:
     for table in reversed(metadata.sorted_tables):
         db.execute(delete(table))
+    rewriting.request(db, *WITH_PATIENT_VALUES)
 
 
 def _copy(source: Connection, target: Connection, table: Table, rows_at_once: int) -> None:

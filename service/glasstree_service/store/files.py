@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import Connection, delete, insert, or_, select, update
 
 from glasstree_service.records import FileState, StoredFile
+from glasstree_service.store import rewriting
 from glasstree_service.store.tables import files, pieces
 
 
@@ -64,6 +65,7 @@ def erase_cut_off(db: Connection, living_writers: Collection[int]) -> None:
 
 def blank_piece(db: Connection, piece_id: int) -> None:
     db.execute(update(pieces).where(pieces.c.id == piece_id).values(file_id=None, data=None))
+    rewriting.request(db, pieces)
 
 
 def forget(db: Connection, file_id: str) -> None:

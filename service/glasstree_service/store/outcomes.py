@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select, update
 
 from glasstree_service.events import Event
 from glasstree_service.records import Outcome
+from glasstree_service.store import rewriting
 from glasstree_service.store.prepared import Insertion
 from glasstree_service.store.tables import audit_events, outcomes
 
@@ -41,4 +42,6 @@ def between(db: Connection, first: int, last: int) -> dict[int, Outcome]:
 
 
 def blank(db: Connection, prediction_seqs: Collection[int]) -> None:
-    db.execute(update(outcomes).where(outcomes.c.prediction_seq.in_(prediction_seqs)).values(salt=None, cells=None))
+    theirs = update(outcomes).where(outcomes.c.prediction_seq.in_(prediction_seqs))
+    if db.execute(theirs.values(salt=None, cells=None)).rowcount:
+        rewriting.request(db, outcomes)

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, insert, select, update
 
+from glasstree_service.store import rewriting
 from glasstree_service.store.tables import phrasebooks
 
 
@@ -17,3 +18,4 @@ def find(db: Connection, model_id: str, key: str) -> bytes | None:
 
 def blank(db: Connection, model_id: str) -> None:
     db.execute(update(phrasebooks).where(phrasebooks.c.model_id == model_id).values(key=None, content=None))
+    rewriting.request(db, phrasebooks)

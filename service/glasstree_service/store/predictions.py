@@ -7,10 +7,10 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, exist
 
 from glasstree_service.events import Event, Kind
 from glasstree_service.records import PatientValues, Prediction
-from glasstree_service.store import events
+from glasstree_service.store import events, rewriting
 from glasstree_service.store.prepared import Insertion, Prepared
 from glasstree_service.store.references import bucket, under_any
-from glasstree_service.store.tables import audit_events, corrected_buckets, predictions, storable
+from glasstree_service.store.tables import audit_events, corrected_buckets, predictions, storable, summaries
 
 _MOST_PARAMETERS = 10_000
 
@@ -123,5 +123,6 @@ def blank(db: Connection, seqs: Collection[int]) -> None:
     nothing = dict.fromkeys(("bucket", *PatientValues._fields))
     # A row that 0.1.0 blanked has fewer columns, and would grow if it were written again.
     holds_any = or_(*(column.is_not(None) for column in predictions.c[tuple(nothing)]))
-    db.execute(update(predictions).where(predictions.c.seq.in_(seqs), holds_any).values(nothing))
+    if db.execute(update(predictions).where(predictions.c.seq.in_(seqs), holds_any).values(nothing)).rowcount:
+        rewriting.request(db, predictions, summaries)
     db.execute(delete(corrected_buckets).where(corrected_buckets.c.seq.in_(seqs)))

@@ -5,6 +5,7 @@ from datetime import date
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
+from glasstree_service.store import rewriting
 from glasstree_service.store.tables import SUMMARY_PADDING, summaries, summarised
 
 _columns = summaries.c
@@ -48,5 +49,6 @@ def replace(db: Connection, model_id: str, contents: Mapping[tuple[str, date], b
 
 
 def delete_all(db: Connection, model_id: str) -> None:
-    for table in (summaries, summarised):
-        db.execute(delete(table).where(table.c.model_id == model_id))
+    db.execute(delete(summarised).where(summarised.c.model_id == model_id))
+    if db.execute(delete(summaries).where(summaries.c.model_id == model_id)).rowcount:
+        rewriting.request(db, summaries)

@@ -7,6 +7,7 @@ reaches. `summaries` can give a value away too, and are kept safe by their paddi
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Dialect,
     Float,
@@ -166,6 +167,17 @@ pieces = Table(
     Column("file_id", Words, ForeignKey("files.id")),
     Column("data", LargeBinary),
     Index("pieces_by_file", "file_id", "id"),
+)
+
+WITH_PATIENT_VALUES = (predictions, outcomes, phrasebooks, summaries, pieces)
+
+# Those of them whose files on PostgreSQL still hold erased values. `rewriting` works through it.
+rewrites = Table(
+    "rewrites",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("is_returning", Boolean, primary_key=True),
+    Column("due_at", Text, nullable=False),
 )
 
 # A deleted draft keeps its row, without the columns that may be null, so that its version is never used again.

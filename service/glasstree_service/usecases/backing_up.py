@@ -17,7 +17,7 @@ from glasstree_service.store import copying, events, workers
 from glasstree_service.store.backends import SQLite
 from glasstree_service.store.database import Store
 from glasstree_service.store.migrating import migrate
-from glasstree_service.usecases.files import clear_after_crashes
+from glasstree_service.usecases.files import clear_after_crashes, finish_erasing
 from glasstree_service.usecases.verifying import verify
 from glasstree_service.working_copies import scratch_file
 
@@ -60,7 +60,7 @@ def restore(service: Service, file: Path, *, replace: bool) -> Restored:
             copying.copy_all(source, target, service.chunk_sizes.backup)
             events.append(target, Act(OPERATOR, Kind.BACKUP_RESTORED))
     clear_after_crashes(service)  # the backup may have caught an upload halfway
-    service.store.scrub()
+    finish_erasing(service)
     return Restored(head, made[0].details["public_key"] if made else None)
 
 

@@ -9,6 +9,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import IO
 
 from glasstree.errors import LimitError
@@ -17,11 +18,12 @@ from glasstree_service.context import Service
 from glasstree_service.errors import Conflict, Gone, Unavailable, no_room
 from glasstree_service.ids import new_id
 from glasstree_service.records import StoredFile
-from glasstree_service.store import Connection, files
+from glasstree_service.store import Connection, files, rewriting
 
 PIECE_BYTES = 512 * 1024
 STAGED_FOR = timedelta(days=1)
 
+_STEPS_BEFORE_ANSWERING = 50
 _NO_LONGER_HERE = "The file is no longer here: it was erased, or was left unused for a day."
 
 
@@ -126,10 +128,12 @@ def clear_after_crashes(service: Service) -> None:
 
 
 def finish_erasing(service: Service) -> None:
-    """When this returns, nothing that is marked as erased or was blanked is left in the database's files."""
+    """Leave nothing of what was erased in the database's files. A worker finishes PostgreSQL's large tables."""
     working_copies.clear_abandoned(service.settings.home)
     _blank_erased(service)
+    rewriting.hasten(service.store)
     service.store.scrub()
+    list(islice(rewriting.steps(service.store, service.chunk_sizes.rewrite), _STEPS_BEFORE_ANSWERING))
 
 
 @contextmanager

@@ -1,0 +1,123 @@
+"""Clear erased values out of PostgreSQL's files, where old row versions stay until something overwrites them.
+
+VACUUM FULL would do it, but stops every prediction for as long as it takes. So a table's rows are moved, a few at a
+time, into a table that inherits from it, where every query still finds them. The emptied table is truncated, which
+gives it new files, and the rows are moved back. Any process can take the next step, so a crash loses nothing.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate
+
+from sqlalchemy import Connection, LargeBinary, Table, delete, func, select, text, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.exc import OperationalError
+
+from glasstree_service import clock
+from glasstree_service.logs import fields
+from glasstree_service.store.database import Store
+from glasstree_service.store.tables import metadata, rewrites
+
+log = logging.getLogger(__name__)
+
+# Every job discards a file, and gigabytes of tables are not to be rewritten for each. An erasure calls `hasten`.
+_DELAY = timedelta(days=1)
+_BYTES_AT_ONCE = 1 << 20
+_LOCK_NOT_AVAILABLE = "55P03"
+_UNSAMPLED_COLUMNS = text(
+    "SELECT attname FROM pg_attribute "
+    "WHERE attrelid = CAST(:name AS regclass) AND attstattarget = 0 AND attnum > 0 AND NOT attisdropped"
+)
+
+
+def request(db: Connection, *tables: Table) -> None:
+    """Call it in the transaction that blanks or deletes their values."""
+    if db.dialect.name == "postgresql":
+        due_at = clock.stamp(datetime.now(UTC) + _DELAY)
+        rows = [{"name": table.name, "is_returning": False, "due_at": due_at} for table in tables]
+        db.execute(insert(rewrites).values(rows).on_conflict_do_nothing())
+
+
+def hasten(store: Store) -> None:
+    with store.writing() as db:
+        db.execute(update(rewrites).values(due_at=""))
+
+
+def steps(store: Store, rows_at_once: int) -> Iterator[None]:
+    """Each is one short transaction. They end when no table is due, or a long read such as a backup is in the way."""
+    while True:
+        with store.reading() as db:
+            if (move := _due(db)) is None:
+                return
+            rows, are_last = move.first_rows(db, rows_at_once)  # it passes over dead rows, so writers do not wait
+        with store.writing() as db:
+            try:
+                db.execute(text("SET LOCAL lock_timeout = '50ms'"))  # writers wait while this does
+                if _due(db) == move:
+                    move.begin(db)
+                    move.finish(db, rows_at_once) if are_last else move.take(db, rows)
+            except OperationalError as error:
+                if getattr(error.orig, "sqlstate", None) == _LOCK_NOT_AVAILABLE:
+                    return
+                raise
+        yield
+
+
+@dataclass(frozen=True)
+class _Move:
+    """Of one table's rows, out to its child or back."""
+
+    table: Table
+    is_returning: bool
+
+    @property
+    def child(self) -> str:
+        return f"{self.table.name}_moved"
+
+    @property
+    def ends(self) -> tuple[str, str]:
+        return (self.child, self.table.name) if self.is_returning else (self.table.name, self.child)
+
+    def first_rows(self, db: Connection, most: int) -> tuple[list[str], bool]:
+        """Their places in the file, and whether no others follow."""
+        size = " + ".join(f"coalesce(length({c.name}), 0)" for c in self.table.c if isinstance(c.type, LargeBinary))
+        key = ", ".join(column.name for column in self.table.primary_key)
+        found = db.execute(text(f"SELECT ctid, {size} FROM ONLY {self.ends[0]} ORDER BY {key} LIMIT {most}")).all()
+        before = accumulate((size for _, size in found), initial=0)
+        rows = [place for (place, _), so_far in zip(found, before, strict=False) if so_far < _BYTES_AT_ONCE]
+        return rows, len(rows) == len(found) < most
+
+    def begin(self, db: Connection) -> None:
+        if db.scalar(select(func.to_regclass(self.child))) is None:
+            parent = self.table.name
+            db.execute(text(f"CREATE TABLE {self.child} (LIKE {parent} INCLUDING ALL) INHERITS ({parent})"))
+            for column in db.scalars(_UNSAMPLED_COLUMNS, {"name": parent}).all():
+                db.execute(text(f"ALTER TABLE {self.child} ALTER COLUMN {column} SET STATISTICS 0"))
+
+    def take(self, db: Connection, rows: Sequence[str]) -> None:
+        source, target = self.ends
+        taken = f"DELETE FROM ONLY {source} WHERE ctid = ANY(CAST(:rows AS tid[])) RETURNING *"
+        db.execute(text(f"WITH taken AS ({taken}) INSERT INTO {target} SELECT * FROM taken"), {"rows": rows})
+
+    def finish(self, db: Connection, rows_at_once: int) -> None:
+        """The lock waits for every snapshot that might still look for rows here: see `PostgreSQL.begin_reading`."""
+        db.execute(text(f"LOCK TABLE ONLY {self.ends[0]}"))
+        while rows := self.first_rows(db, rows_at_once)[0]:
+            self.take(db, rows)
+        its_row = (rewrites.c.name == self.table.name, rewrites.c.is_returning == self.is_returning)
+        if self.is_returning:
+            db.execute(text(f"DROP TABLE {self.child}"))
+            db.execute(delete(rewrites).where(*its_row))
+            log.info("table rewritten", extra=fields(table=self.table.name))
+        else:
+            db.execute(text(f"TRUNCATE ONLY {self.table.name}"))
+            db.execute(update(rewrites).where(*its_row).values(is_returning=True, due_at=""))
+
+
+def _due(db: Connection) -> _Move | None:
+    """Rows come back before any others leave."""
+    query = select(rewrites).where(rewrites.c.due_at <= clock.now())
+    found = db.execute(query.order_by(rewrites.c.is_returning.desc(), rewrites.c.due_at, rewrites.c.name)).first()
+    return _Move(metadata.tables[found.name], found.is_returning) if found else None
