@@ -12,6 +12,7 @@ from glasstree_service.errors import Misconfigured
 DATABASE_FILE = "glasstree.db"
 SIGNING_KEY_FILE = "signing.key"
 ADMIN_KEY_FILE = "admin.key"
+ERASURES_FILE = "erasures.jsonl"
 ADDRESS_FILE = "address"  # the URL at which `serve` last listened
 
 

@@ -9,12 +9,13 @@ import orjson
 
 from glasstree_service import clock
 from glasstree_service.access import Caller, Role
-from glasstree_service.events import Event, salted_hash
+from glasstree_service.events import Event, Kind, salted_hash
 
 Status: TypeAlias = Literal["draft", "approved", "rejected", "retired"]
 # What is left of a deleted draft, and of a retired model that was erased, is a row with one of these and no contents.
 DELETED, ERASED = "deleted", "erased"
 REMOVED = (DELETED, ERASED)
+REMOVALS = {Kind.MODEL_DELETED: DELETED, Kind.MODEL_ERASED: ERASED}
 
 # In place of a rule's number, where a value was not given and every rule that it could lead to has the same answer.
 NO_RULE = 0

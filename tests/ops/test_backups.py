@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,7 +11,7 @@ from glasstree_service.store import copying
 from glasstree_service.store.tables import metadata
 from glasstree_service.usecases import backing_up, files
 from tests.ops.support import glasstree, reopened
-from tests.service.fixtures import EXAM_TEST, on_sqlite_only
+from tests.service.fixtures import EXAM_TEST, everything_stored, on_sqlite_only
 
 
 @pytest.fixture
@@ -109,6 +110,73 @@ def test_nothing_is_overwritten_unasked(api, backup, tmp_path):
     assert glasstree(home, "restore", "--replace", backup).exit_code == 0
     assert b"later-9902" not in (home / "glasstree.db").read_bytes()
     assert glasstree(home, "verify").exit_code == 0
+
+
+def erase_after_a_backup(api, database_url, file):
+    """One of every kind. Gives a check of the restored service."""
+    names = ("Tableford", "Draftham", "Retiring", "Keptwell")
+    tables = [b"clinic,y\n" + f"{name} North,a\n{name} South,b\n".encode() * 6 for name in names]
+    bare, draft, retired, kept = (api.train(table, target="y")["id"] for table in tables)
+    for model, name, reference in [(draft, "Draftham", "P-0"), *((kept, "Keptwell", f"MRN-{n}") for n in range(3))]:
+        last = api.predict(model, {"clinic": f"{name} North"}, reference=reference)
+    key = api.post("/keys", json={"name": "leaver", "role": "reviewer"}).json
+    back_up(api, database_url, file)
+    api.delete(f"/models/{bare}/table")
+    api.delete(f"/models/{draft}")
+    api.sign_off(retired, "retired")
+    api.post(f"/models/{retired}/erasure", json={"reason": "Withdrawn."})
+    api.delete("/predictions", query={"reference": "MRN-1"})
+    api.delete(f"/predictions/{last['id']}")
+    api.delete(f"/keys/{key['id']}")
+
+    def check(restored):
+        stored = everything_stored(restored)
+        gone = (b"Tableford North,a", b"Draftham", b"Retiring", b"MRN-1", b"MRN-2")
+        assert [trace for trace in (*gone, b"Keptwell North,a", b"MRN-0") if trace in stored] == [
+            b"Keptwell North,a",
+            b"MRN-0",
+        ]
+        assert [each["id"] for each in restored.get("/models").json["items"]] == [kept, bare]
+        restored.with_key(key["key"]).get("/models", expect=401)
+        assert restored.verification()["intact"]
+
+    return check
+
+
+def test_a_restore_brings_back_nothing_that_was_erased_or_revoked_since(request, api, database_url, tmp_path):
+    file, home = tmp_path / "backup", api.service.settings.home
+    check = erase_after_a_backup(api, database_url, file)
+    (log := tmp_path / "log.jsonl").write_bytes(api.get("/audit/events.jsonl").data)
+    erasures = (home / "erasures.jsonl").read_bytes()
+    assert b"MRN" not in erasures
+
+    def restore(folder, *options):
+        result = glasstree(tmp_path / folder, "restore", file, *options, database_url=url)
+        assert "were repeated: 7." in result.output
+        with reopened(tmp_path / folder, api.secret, url) as restored:
+            check(restored)
+
+    url = database_url and request.getfixturevalue("postgresql").new_database()
+    if url is None:
+        (tmp_path / "lost its database").mkdir()
+        (tmp_path / "lost its database/erasures.jsonl").write_bytes(b'{"kind":"model_era' + erasures)
+        restore("lost its database")
+        assert "Nothing here tells" in glasstree(tmp_path / "new", "restore", file).output
+        assert "is neither" in glasstree(tmp_path / "new", "restore", file, "--replace", "--erasures", file).output
+    restore("new", "--replace", "--erasures", log)
+    (tmp_path / "new/erasures.jsonl").unlink()
+    restore("new", "--replace")  # from the log that it replaces
+
+
+@on_sqlite_only
+def test_an_id_that_is_used_again_after_its_erasure_is_restored(api, tmp_path):
+    model = api.train()["id"]
+    made = api.predict(model, reference="kept")["id"]
+    earlier = [("model_deleted", model), ("prediction_erased", made)]
+    lines = [json.dumps({"kind": kind, "subject": subject, "at": "2020"}) for kind, subject in earlier]
+    (old := tmp_path / "old").write_text("\n".join(lines))
+    result = glasstree(tmp_path / "new", "restore", back_up(api, None, tmp_path / "backup"), "--erasures", old)
+    assert "were repeated: 0." in result.output
 
 
 def edited(statement):

@@ -26,15 +26,27 @@ def backup(file: Path) -> None:
 @click.command()
 @click.argument("file", type=EXISTING_FILE)
 @click.option("--replace", is_flag=True, help="Destroy what the store holds now. Without it, the store must be empty.")
-def restore(file: Path, replace: bool) -> None:
+@click.option(
+    "--erasures",
+    type=EXISTING_FILE,
+    multiple=True,
+    help="Another data folder's erasures.jsonl, or an export of the log. What it lists is not brought back.",
+)
+def restore(file: Path, replace: bool, erasures: tuple[Path, ...]) -> None:
     """Verify a backup and load it, into SQLite or PostgreSQL. Stop the service first."""
     from glasstree_service.context import Service
     from glasstree_service.usecases import backing_up
 
     with configured() as settings, closing(Service.open(settings)) as service, _tidy_when_stopped(settings.home):
-        restored = backing_up.restore(service, file, replace=replace)
+        restored = backing_up.restore(service, file, replace=replace, erasures=erasures)
     click.echo(f"Restored up to event {restored.head.seq:,}, of {restored.head.at}. The chain verifies.")
-    click.echo("Erasures and revocations since then are undone; repeat them.")
+    if restored.repeated is None:
+        click.echo(
+            "Nothing here tells of erasures or revocations since then. If there were any, restore again with "
+            "--replace, and give the old data folder's erasures.jsonl as --erasures."
+        )
+    else:
+        click.echo(f"Erasures and revocations since then were repeated: {restored.repeated:,}.")
     if restored.public_key not in (None, service.signer.public_key):
         click.echo(
             f"The signing key here is not the one in use at the backup, whose public key is {restored.public_key}."

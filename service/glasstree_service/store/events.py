@@ -64,7 +64,7 @@ def following(db: Connection, seq: int | None, limit: int) -> list[Event]:
 
 
 def about(db: Connection, subjects: Collection[str], kinds: Collection[Kind]) -> list[Event]:
-    query = select(audit_events).where(_log.subject.in_(subjects), _log.kind.in_(kinds))
+    query = select(audit_events).where(_log.subject.in_(subjects), _log.kind.in_(list(kinds)))
     return sorted(_fetch(db, query), key=lambda event: event.seq)
 
 

@@ -1,15 +1,16 @@
 """Erase patient values. The events stay, so the chain still verifies. Repeating an erasure finishes it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from glasstree.errors import InputError
-from glasstree_service import clock
-from glasstree_service.access import Caller, Permission
+from glasstree_service import clock, erasure_list
+from glasstree_service.access import OPERATOR, Caller, Permission
 from glasstree_service.context import Service
+from glasstree_service.erasure_list import Erasure
 from glasstree_service.errors import Conflict, NotFound
 from glasstree_service.events import Act, Event, Kind
-from glasstree_service.records import DELETED, ERASED, REMOVED, ModelRecord, Prediction
+from glasstree_service.records import DELETED, ERASED, REMOVALS, REMOVED, ModelRecord, Prediction
 from glasstree_service.store import (
     Connection,
     evaluations,
@@ -45,7 +46,7 @@ def erase_prediction(service: Service, caller: Caller, prediction_id: str) -> No
         prediction = predictions.find(db, prediction_id)
         if prediction is None:
             raise NotFound("There is no prediction with this id.")
-        _erase(service, db, caller, [prediction])
+        erasure_list.add(service.settings.home, _erase(service, db, caller, [prediction]))
     finish_erasing(service)
 
 
@@ -59,7 +60,7 @@ def under_reference(service: Service, caller: Caller, reference: str) -> list[Ev
 def erase_reference(service: Service, caller: Caller, reference: str) -> int:
     """Gives the number of predictions that were recorded under it."""
     authorize(service, caller, Permission.ERASE)
-    erased = _erase_all(service, caller, _recorded_under(reference))
+    erased = _erase_all(service, caller, _recorded_under(reference), listed=True)
     with service.store.writing() as db:
         jobs.erase_problems(db)
     finish_erasing(service)
@@ -70,12 +71,7 @@ def erase_table(service: Service, caller: Caller, model: str) -> None:
     """From each model that shares it through edits. They keep their rules and reports, and cannot be replayed."""
     authorize(service, caller, Permission.ERASE)
     with service.store.writing() as db:
-        if table_id := record_in(db, model).table_id:
-            for its_id in models.holding(db, table_id):
-                events.append(db, Act(caller, Kind.TABLE_ERASED, its_id, its_id))
-                models.drop_table(db, its_id)
-                _erase_jobs(db, [job for job in jobs.about_model(db, its_id) if job.kind in _READ_THE_TRAINING_TABLE])
-            files.move(db, table_id, "kept", "erased")
+        erasure_list.add(service.settings.home, _erase_table(db, caller, record_in(db, model)))
     finish_erasing(service)
 
 
@@ -91,8 +87,7 @@ def delete_draft(service: Service, caller: Caller, model: str) -> None:
         is_own_and_unused = record.key_id == caller.key_id and not events.search(db, _made_by(record.id), None, 1)
         is_allowed = is_own_and_unused or caller.may(Permission.ERASE)
         if is_allowed and record.status == "draft":
-            events.append(db, Act(caller, Kind.MODEL_DELETED, record.id, record.id, record.identity))
-            _remove(db, record, DELETED)
+            erasure_list.add(service.settings.home, [_remove(db, caller, record, Kind.MODEL_DELETED)])
     if not is_allowed:
         why = "Only an admin deletes a draft that another key made, or that has recorded predictions."
         raise refusal(service, caller, why, model_id=record.id)
@@ -111,9 +106,7 @@ def erase_model(service: Service, caller: Caller, model: str, reason: str) -> Mo
             if record.status != "retired":
                 first = "Delete it instead" if record.status == "draft" else "Retire it first"
                 raise Conflict(f"{record.title} is not retired, so it cannot be erased. {first}.")
-            details = record.identity | {"reason": reason, "related": [each.id for each in _related(db, record)]}
-            events.append(db, Act(caller, Kind.MODEL_ERASED, record.id, record.id, details))
-            _remove(db, record, ERASED)
+            erasure_list.add(service.settings.home, [_remove(db, caller, record, Kind.MODEL_ERASED, reason)])
         erasures = events.about(db, [record.id], [Kind.MODEL_ERASED])
         related = [its_id for event in erasures for its_id in event.details["related"]]
         related = [its_id for its_id in related if models.status(db, its_id) not in REMOVED]
@@ -124,9 +117,30 @@ def finish_interrupted_removals(service: Service) -> None:
     """A model is marked as removed before its predictions go. Erase any that are left, in its remover's name."""
     with service.store.glancing() as db:
         unfinished = [model_id for model_id in models.removed_ids(db) if predictions.any_unerased(db, model_id)]
-        removals = events.about(db, unfinished, [Kind.MODEL_DELETED, Kind.MODEL_ERASED])
+        removals = events.about(db, unfinished, REMOVALS)
     for removal in removals:
         _finish_removing(service, Caller(removal.key_id, removal.actor, "admin"), str(removal.subject))
+
+
+def erase_again(service: Service, listed: Collection[Erasure]) -> None:
+    """In a backup that is being restored. A caller may give an id again, so what is newer than its erasure stays."""
+    with service.store.writing() as db:
+        for kind, subject, at in sorted(each for each in listed if each.kind in (*REMOVALS, Kind.TABLE_ERASED)):
+            record = models.find(db, subject)
+            if record and record.status not in REMOVED and record.created_at <= at:
+                if kind == Kind.TABLE_ERASED:
+                    _erase_table(db, OPERATOR, record)
+                else:
+                    _remove(db, OPERATOR, record, Kind(kind), "It was erased after this backup was made.")
+    erased_at = {subject: at for kind, subject, at in sorted(listed) if kind == Kind.PREDICTION_ERASED}
+    ids, at_once = list(erased_at), service.chunk_sizes.erasure
+    for start in range(0, len(ids), at_once):
+        with service.store.writing() as db:
+            found = predictions.find_all(db, ids[start : start + at_once])
+            if _erase(service, db, OPERATOR, [each for each in found if each.event.at <= erased_at[each.id]]):
+                jobs.erase_problems(db)
+    finish_interrupted_removals(service)
+    finish_erasing(service)
 
 
 def related_models(service: Service, caller: Caller, record: ModelRecord) -> list[ModelRecord]:
@@ -159,13 +173,27 @@ def _made_by(model_id: str) -> Search:
 def _finish_removing(service: Service, caller: Caller, model_id: str) -> int:
     """It can make no more predictions now, so they can go a few at a time without holding up other writers."""
     service.open_models.forget(model_id)
-    erased = _erase_all(service, caller, _made_by(model_id))
+    erased = _erase_all(service, caller, _made_by(model_id), listed=False)  # the model's own line covers them
     finish_erasing(service)
     return erased
 
 
-def _remove(db: Connection, record: ModelRecord, status: str) -> None:
+def _erase_table(db: Connection, caller: Caller, record: ModelRecord) -> list[Event]:
+    if record.table_id is None:
+        return []
+    holders = models.holding(db, record.table_id)
+    for its_id in holders:
+        models.drop_table(db, its_id)
+        _erase_jobs(db, [job for job in jobs.about_model(db, its_id) if job.kind in _READ_THE_TRAINING_TABLE])
+    files.move(db, record.table_id, "kept", "erased")
+    return events.append_all(db, [Act(caller, Kind.TABLE_ERASED, its_id, its_id) for its_id in holders])
+
+
+def _remove(db: Connection, caller: Caller, record: ModelRecord, kind: Kind, reason: str = "") -> Event:
     """A table goes with the last of the models that share it."""
+    details = record.identity
+    if kind == Kind.MODEL_ERASED:
+        details |= {"reason": reason, "related": [each.id for each in _related(db, record)]}
     is_last = record.table_id and models.holding(db, record.table_id) == [record.id]
     owned = [
         record.file_id,
@@ -175,10 +203,11 @@ def _remove(db: Connection, record: ModelRecord, status: str) -> None:
     evaluations.delete_all(db, record.id)
     summaries.delete_all(db, record.id)
     phrasebooks.blank(db, record.id)
-    models.blank(db, record.id, status)
+    models.blank(db, record.id, REMOVALS[kind])
     for file_id in filter(None, owned):
         files.move(db, file_id, "kept", "erased")
     _erase_jobs(db, jobs.about_model(db, record.id))
+    return events.append(db, Act(caller, kind, record.id, record.id, details))
 
 
 def _erase_jobs(db: Connection, found: Sequence[Job]) -> None:
@@ -189,23 +218,25 @@ def _erase_jobs(db: Connection, found: Sequence[Job]) -> None:
             files.move(db, file_id, "staged", "erased")
 
 
-def _erase_all(service: Service, caller: Caller, wanted: Search) -> int:
+def _erase_all(service: Service, caller: Caller, wanted: Search, *, listed: bool) -> int:
     erased, after = 0, None
     while True:
         with service.store.writing() as db:
             found = predictions.search(db, wanted, after, service.chunk_sizes.erasure)
-            erased += _erase(service, db, caller, found)
+            logged = _erase(service, db, caller, found)
+            erasure_list.add(service.settings.home, logged if listed else ())
+        erased += len(logged)
         if len(found) < service.chunk_sizes.erasure:
             return erased
         after = found[-1].event.seq
 
 
-def _erase(service: Service, db: Connection, caller: Caller, found: Sequence[Prediction]) -> int:
+def _erase(service: Service, db: Connection, caller: Caller, found: Sequence[Prediction]) -> list[Event]:
     whole = [prediction for prediction in found if prediction.values]
-    events.append_all(db, [Act(caller, Kind.PREDICTION_ERASED, each.model_id, each.id) for each in whole])
+    logged = events.append_all(db, [Act(caller, Kind.PREDICTION_ERASED, each.model_id, each.id) for each in whole])
     summarising.take_out(service, db, whole)
     _erase_jobs(db, jobs.with_traffic_of(db, {each.model_id for each in whole}))
     seqs = [each.event.seq for each in found]
     predictions.blank(db, seqs)
     outcomes.blank(db, seqs)
-    return len(whole)
+    return logged

@@ -7,11 +7,12 @@ from datetime import datetime
 
 from glasstree.errors import InputError
 from glasstree.wording import one_line
-from glasstree_service import clock, home
+from glasstree_service import clock, erasure_list, home
 from glasstree_service.access import OPERATOR, Caller, Permission, Role
 from glasstree_service.context import Service
+from glasstree_service.erasure_list import Erasure
 from glasstree_service.errors import Conflict, NotFound, ServiceError, TooMany, Unauthenticated
-from glasstree_service.events import NOBODY, Act, Kind
+from glasstree_service.events import NOBODY, Act, Event, Kind
 from glasstree_service.ids import new_id
 from glasstree_service.paging import PAGE_SIZE, Page, page_of
 from glasstree_service.records import Key
@@ -99,7 +100,17 @@ def revoke_key(service: Service, caller: Caller, key_id: str) -> Key:
         working = [admin.id for admin in keys.admins(db) if admin.state == "active" and not is_a_persons(admin.name)]
         if caller != OPERATOR and working == [key.id]:
             raise Conflict("This is the last admin key that works. Make another before you revoke it.")
-        return _revoke(db, caller, key)
+        event = _revoke(db, caller, key)
+        erasure_list.add(service.settings.home, [event])
+        return key._replace(revoked_at=event.at)
+
+
+def revoke_again(service: Service, listed: Iterable[Erasure]) -> None:
+    """In a backup that is being restored."""
+    with service.store.writing() as db:
+        for _, key_id, at in sorted(each for each in listed if each.kind == Kind.KEY_REVOKED):
+            if (key := keys.find(db, key_id)) and not key.revoked_at and key.created_at <= at:
+                _revoke(db, OPERATOR, key)
 
 
 def key_of_person(db: Connection, identity: str, name: str, role: Role | None) -> Key | None:
@@ -147,10 +158,10 @@ def _add(db: Connection, caller: Caller, key_id: str, name: str, role: Role, sec
     return key
 
 
-def _revoke(db: Connection, caller: Caller, key: Key) -> Key:
+def _revoke(db: Connection, caller: Caller, key: Key) -> Event:
     event = events.append(db, Act(caller, Kind.KEY_REVOKED, subject=key.id, details={"name": key.name}))
     keys.revoke(db, key.id, event.at)
-    return key._replace(revoked_at=event.at)
+    return event
 
 
 def turn_away(service: Service, key: Key | None, address: str, why: str) -> ServiceError:

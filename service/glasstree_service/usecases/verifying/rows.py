@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from glasstree_service.events import MAKING_KINDS, OUTCOME_KINDS, Event, Head, Kind
 from glasstree_service.phrasebook import phrasebook_key
-from glasstree_service.records import DELETED, ERASED, Key, ModelRecord, Prediction
+from glasstree_service.records import REMOVALS, Key, ModelRecord, Prediction
 from glasstree_service.store import (
     Connection,
     evaluations,
@@ -19,8 +19,6 @@ from glasstree_service.store import (
 from glasstree_service.store.references import bucket
 from glasstree_service.usecases.reviewing import sign_offs
 from glasstree_service.usecases.verifying.chain import Fault
-
-_REMOVALS = {Kind.MODEL_DELETED: DELETED, Kind.MODEL_ERASED: ERASED}
 
 
 def first_difference(db: Connection, page: Sequence[Event]) -> Fault | None:
@@ -68,7 +66,7 @@ def _phrasebooks(db: Connection, packed_with: Mapping[tuple[str, str], Event]) -
     for (model_id, key), event in packed_with.items():
         content = phrasebooks.find(db, model_id, key)
         # A model's phrasebooks go with it, a moment before its predictions do.
-        if phrasebook_key(content or b"") != key and not events.about(db, [model_id], list(_REMOVALS)):
+        if phrasebook_key(content or b"") != key and not events.about(db, [model_id], REMOVALS):
             yield Fault(f"The phrasebook that holds the words of prediction {event.subject} was altered.", event.seq)
 
 
@@ -116,8 +114,8 @@ def _model(db: Connection, event: Event) -> str | None:
     record = models.find(db, model_id)
     if record is None:
         return f"Model {model_id} is missing from the store."
-    erasures = {each.kind for each in events.about(db, [model_id], [*_REMOVALS, Kind.TABLE_ERASED])}
-    removal = next((status for kind, status in _REMOVALS.items() if kind in erasures), None)
+    erasures = {each.kind for each in events.about(db, [model_id], [*REMOVALS, Kind.TABLE_ERASED])}
+    removal = next((status for kind, status in REMOVALS.items() if kind in erasures), None)
     status = removal or ["draft", *(each.status for each in sign_offs(db, model_id))][-1]
     if record.status != status:
         return f"Model {model_id} is marked {record.status}, but by the log it is {status}."
@@ -142,7 +140,7 @@ def _key(db: Connection, event: Event) -> str | None:
 
 def _evaluation(db: Connection, event: Event) -> str | None:
     record = evaluations.find(db, str(event.subject))
-    is_removed = events.about(db, [str(event.model_id)], list(_REMOVALS))
+    is_removed = events.about(db, [str(event.model_id)], REMOVALS)
     if record is None and not is_removed:
         return f"Evaluation {event.subject} is missing from the store."
     if record and is_removed:
