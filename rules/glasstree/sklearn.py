@@ -97,7 +97,8 @@ class _GlassTree(BaseEstimator):  # type: ignore[misc]
     def _frame(self, features: Any, *, reset: bool) -> pd.DataFrame:
         """A frame stays as it is, with its text and gaps. Anything else must be numbers."""
         if not isinstance(features, pd.DataFrame):
-            features = validate_data(self, features, reset=reset, dtype=float, ensure_all_finite="allow-nan")
+            kept = (np.float64, np.float32, np.float16)  # widening a short float would change how it prints
+            features = validate_data(self, features, reset=reset, dtype=kept, ensure_all_finite="allow-nan")
             return pd.DataFrame(features).add_prefix("x")
         validate_data(self, features, reset=reset, skip_check_array=True)
         is_named = all(isinstance(name, str) for name in features.columns)

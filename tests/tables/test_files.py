@@ -63,6 +63,11 @@ def test_a_layout_gives_the_clean_table(text, expect):
         ("[x],y\na;b,A\nc;d,B\n", [["[x]", "y"], ["a;b", "A"], ["c;d", "B"]]),
         ('x,y\n5\'11",A\n"a\r\n""b""",B\n', [["x", "y"], ["5'11\"", "A"], ['a\n"b"', "B"]]),
         ("op,y\nPartial,4\nPartial,6\nTotal,3\n", [["op", "y"], ["Partial", 4], ["Partial", 6], ["Total", 3]]),
+        ('n,at,y\n1,"Flat 2, Mill St\nLeeds, UK",A\n', [["n", "at", "y"], [1, "Flat 2, Mill St\nLeeds, UK", "A"]]),
+        (
+            "op,y\na,1\na,2\nTotal,3\na,1\nTotal,4\n",
+            [["op", "y"], ["a", 1], ["a", 2], ["Total", 3], ["a", 1], ["Total", 4]],
+        ),
         ("x,y\n1,1\n2,2\n3,3\n", [["x", "y"], [1, 1], [2, 2], [3, 3]]),
         ("x,y\n<1,C\n2,A\n3,B\n", [["x", "y"], ["<1", "C"], ["2", "A"], ["3", "B"]]),
         ("PAR1,y\n1,A\n", [["PAR1", "y"], [1, "A"]]),
@@ -89,6 +94,35 @@ def test_utf8_is_never_taken_for_another_encoding(word):
     assert read(f"x,y\n1,{word}\n")["y"].tolist() == [word]
 
 
+@pytest.mark.parametrize("word", ["Müller", "5 µg", "it\u2019s", "Łódź", "Давление", "男"])
+@pytest.mark.parametrize(("is_first", "between"), [(True, 0), (False, 0), (True, 3000), (False, 3000)])
+def test_a_windows_row_in_a_utf8_file_is_named_wherever_it_is(word, is_first, between):
+    rows = ["1,Zoë\n".encode("cp1252"), b"2,plain words of no interest\n" * between, f"3,{word}\n".encode()]
+    data, row = b"x,y\n" + b"".join(rows if is_first else rows[::-1]), 2 if is_first else between + 3
+    with pytest.raises(InputError, match=f"Row {row} is not UTF-8.* mixes encodings"):
+        read_table(data)
+    [chunk] = read_chunks(data)
+    assert word in chunk["y"].tolist()
+    assert [number for number, _ in Origin.of(chunk).ragged] == [row]
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("Давление", "cp1251"), ("café", "mac_roman"), ("Krätze", "cp850"), ("płeć", "cp1250"), ("血压正常", "gbk")],
+)
+def test_another_encoding_is_not_garbled(word, encoding):
+    for text, row in ((f"x,y\n1,a\n2,{word}\n", 3), (f"x,{word}\n1,a\n2,b\n", 1)):
+        with pytest.raises(InputError, match=f"Row {row} is not UTF-8"):
+            read_table(text.encode(encoding))
+
+
+@pytest.mark.parametrize(
+    "word", ["JOSÉ\u2019S", "«\xa0café\xa0»", "„Maß“", "HYVÄ”", "þýðing", "Nataša", "ação", "5 m³/h"]
+)
+def test_windows_text_that_resembles_another_encoding_is_read(word):
+    assert read_table(f"x,y\n1,é\n2,{word}\n".encode("cp1252"))["y"].tolist() == ["é", word]
+
+
 @pytest.mark.parametrize(
     ("text", "words", "column", "row"),
     [
@@ -112,6 +146,8 @@ def test_utf8_is_never_taken_for_another_encoding(word):
         ("ward,x,y\na,1,3\nb,2,5\na,4,2\nTOTAL:,7,10\n", "row of totals", "ward", 5),
         ("ward,x,y\nAll,1,A\nb,2,B\nb,4,A\nMean,2.3,\n", "row of totals", "ward", 5),
         ("ward,x,y\nTotal,7,10\na,1,3\nb,2,5\na,4,2\n", "row of totals", "ward", 2),
+        ("ward,x,y\na,1,0\na,2,1\na Total,3,1\nb,4,1\nb,1,0\nb Total,5,1\nc,2,0\n", "a subtotal", "ward", 4),
+        ('x,z,y\n1,2,A\n3,"4,B\n5,6,A\n7,8",B\n', "Row 3 has a cell that does not end", None, 3),
         ("x,y\n" + BODY + "8.25,\n", "sum of the cells above", "x", 5),
         ("y,x\nA,1\nB,2\nA,3\n,\nSource: the ward,\n", "looks like a note", "y", 6),
         ('t,x,y\n"a\nb",1,A\n\n\nc,inf,B\n', '"inf" is not a number', "x", 5),
@@ -143,7 +179,7 @@ def test_what_is_ambiguous_or_broken_gets_its_row_and_column(text, words, column
         (b"7,A", "has 2 cells"),
         (b"7,8,A,B", "has 4 cells"),
         (b'7,8,"A', "does not end"),
-        (b"7,8,\xe9", "not in the encoding"),
+        (b"7,8,\xe9", "not UTF-8"),
     ],
 )
 def test_a_fault_far_down_a_long_file_gets_its_row(late, words):
@@ -172,11 +208,14 @@ def test_decimal_settles_what_the_file_does_not(mark, value):
 
 
 def test_a_column_is_typed_by_its_own_cells_and_can_be_had_as_written():
+    def written(frame):
+        return pd.DataFrame({name: as_written(column) for name, column in frame.items()})
+
     frame = read('x,z,word,n\n1.250,"0,5", a,1\n2.10,NA,?,2\nNA,3,NA,3\n')
     assert rows_of(frame)[1:] == [[1.25, 0.5, "a", 1], [2.1, None, "?", 2], [None, 3, None, 3]]
-    assert rows_of(as_written(frame.iloc[[2, 0]]))[1:] == [["NA", "3", "NA", 3], ["1.250", "0,5", " a", 1]]
+    assert rows_of(written(frame.iloc[[2, 0]]))[1:] == [["NA", "3", "NA", 3], ["1.250", "0,5", " a", 1]]
     frame.loc[0, "x"] = 9.0
-    assert rows_of(as_written(frame))[1] == [9.0, "0,5", " a", 1]
+    assert rows_of(written(frame))[1] == [9.0, "0,5", " a", 1]
 
 
 def test_the_frame_is_an_ordinary_one():

@@ -1,6 +1,7 @@
 """The files that health researchers have, and a batch's one row for each record."""
 
 import io
+import random
 import zipfile
 
 import pandas as pd
@@ -70,6 +71,18 @@ def test_a_transport_file_that_ends_inside_a_row_is_refused(version, tmp_path):
             read_table(data[: -80 * records])
     with pytest.raises(InputError, match="several tables"):
         read_table(data + data[240:])
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_transport_file_is_refused_wherever_its_bytes_show_a_cut(version, tmp_path):
+    # Zero is stored as NUL bytes, which must not pass for padding.
+    data = saved("xport", tmp_path, pd.DataFrame(0.0, range(25), list("abc")), file_format_version=version)
+    assert len(read_table(data)) == 25
+    for kept in range(8, 640, 8):
+        # A version 5 file states no number of rows, so this cut leaves the very bytes of a shorter table's file.
+        if version == 8 or kept % 240:
+            with pytest.raises(InputError, match="cut short"):
+                read_table(data[: kept - 640])
 
 
 def test_a_nul_byte_is_named_with_its_row():
@@ -166,3 +179,17 @@ def test_a_batch_has_a_row_for_each_record_and_a_bad_one_spoils_no_other(lines, 
     whole = pd.concat(chunks)
     assert whole.drop(whole.index[place])[["a", "b"]].to_numpy().tolist() == [["1", "2"], ["3", "4"]]
     assert [at for chunk in chunks for at in Origin.of(chunk).ragged_among(whole.index)] == [place] * is_broken
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_two_stray_quotes_hide_no_row_of_a_batch(seed):
+    choices = random.Random(seed)
+    rows = [[f"P{at}", choices.choice(["Ann", "Bob"]), str(at + 20), choices.choice(["", "yes"])] for at in range(8)]
+    first, second = sorted(choices.sample(range(8), 2))
+    opens = choices.randrange(4)
+    closes = choices.choice([opens, choices.randrange(4)])
+    rows[first][opens] = '"' + rows[first][opens]
+    rows[second][closes] += '"'
+    [chunk] = read_chunks("\n".join(map(",".join, [["id", "name", "age", "seen"], *rows])).encode())
+    assert [cell.strip('"') for cell in chunk["id"]] == [f"P{at}" for at in range(8)]
+    assert first in Origin.of(chunk).ragged_among(chunk.index).keys() <= {first, second}

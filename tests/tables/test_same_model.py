@@ -1,14 +1,18 @@
 """The same rows give the same model, however they were saved."""
 
 import io
+import json
 import random
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
+import glasstree
 from glasstree.tables import encode, frame_from_rows, read_chunks, read_table, spelt
+from glasstree.tables.floats import as_printed
 from glasstree.tables.names import Names
 from glasstree.tables.values import is_code, is_gap, plain_numbers, readings
 from glasstree.tree.schema import CellReading
@@ -89,6 +93,38 @@ def test_any_dtype_gives_the_same_fingerprint():
         read(as_xlsx(rows_of(frame))),
     ):
         assert fingerprint(same) == expected
+
+
+def test_a_short_float_is_widened_to_what_numpy_prints():
+    bits = np.random.default_rng(0).integers
+    powers = (2.0 ** np.arange(-149, 128)).astype(np.float32)
+    singles = [bits(0, 2**32, 3000, np.uint32).view(np.float32), bits(110 << 23, 153 << 23, 20_000, np.uint32)]
+    singles += [powers, -powers, np.nextafter(powers, 0), np.float32([0, 1.1, np.inf, np.nan])]
+    for values in (np.concatenate([each.view(np.float32) for each in singles]), np.float16([1.1, np.nan, 1.1, 0.3])):
+        np.testing.assert_array_equal(as_printed(values), values.astype(str).astype(float))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]", "Sparse[float32]", "category", "object"])
+def test_single_precision_gives_the_model_and_the_answers_of_its_csv(dtype, tmp_path):
+    cells = np.float32([1.0, 1.1, 1.2, np.nan] * 5)
+    frame = pd.DataFrame({"x": pd.Series(list(cells), dtype=object if dtype == "object" else "float32").astype(dtype)})
+    frame["y"] = list("AABA") * 5
+    if dtype != "category":
+        assert prepared(frame).schema == prepared("x,y\n" + "1,A\n1.1,A\n1.2,B\n,A\n" * 5).schema
+    rule = {"if": {"feature": "x", "at_most": 1.1, "missing": True}, "then": {"predict": "A"}, "else": {"predict": "B"}}
+    (path := tmp_path / "tree.json").write_text(json.dumps({"target": "y", "tree": rule}))
+    model = glasstree.load(path)
+    assert model.predict(frame).tolist() == frame["y"].tolist()
+    for row in (frame.iloc[[1]], {"x": cells[1]}):
+        assert model.explain(row).to_json()["prediction"] == "A"
+
+
+def test_a_tree_from_scikit_learn_answers_single_precision_as_scikit_learn_does():
+    numbers = np.random.default_rng(0)
+    # Neighbouring floats, so that every threshold has a value on each side that is as near as can be.
+    frame = pd.DataFrame({"x": (np.float32(1100.1).view(np.uint32) + np.arange(60, dtype=np.uint32)).view(np.float32)})
+    fitted = DecisionTreeClassifier().fit(frame, numbers.integers(2, size=60))
+    assert glasstree.from_sklearn(fitted).predict(frame).tolist() == fitted.predict(frame).tolist()
 
 
 def test_every_float_is_read_exactly(tmp_path):

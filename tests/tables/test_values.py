@@ -160,6 +160,21 @@ def test_a_placeholder_is_refused_until_it_is_declared_or_confirmed(usual, place
 
 
 @pytest.mark.parametrize(
+    ("name", "cells", "words"),
+    [("BloodPressure", [*range(50, 120), 0], "0 lies far outside"), ("age", [*range(18, 86), *[99] * 6], "99 is far")],
+)
+def test_a_placeholder_near_real_values_is_found_by_its_name_or_its_rows(name, cells, words):
+    with pytest.raises(InputError, match=words):
+        prepared(column_table(cells, name))
+    assert column_of(prepared(column_table(cells, name), missing={name: cells[-1:]}), name)[-1] is None
+
+
+@pytest.mark.parametrize(("name", "cells"), [("dose", [0, *range(50, 120)]), ("weight loss", [*range(30)])])
+def test_a_zero_that_can_be_real_is_kept(name, cells):
+    assert column_of(prepared(column_table(cells, name)), name) == cells
+
+
+@pytest.mark.parametrize(
     "cells", [[*range(60, 91), 99], [94, 95, 97, 98, 99], range(10), [0, 1, 2, 3, 4, 9], range(-9, 9), range(-1, 30)]
 )
 def test_a_real_end_of_a_range_is_no_placeholder(cells):

@@ -11,7 +11,7 @@ import pandas as pd
 from glasstree.errors import InputError
 from glasstree.options import Options
 from glasstree.tables import time_at_risk
-from glasstree.tables.cells import Numbers, cells_of, spelt
+from glasstree.tables.cells import Numbers, cell_list, cells_of, spelt
 from glasstree.tables.columns import TableColumn, names_of
 from glasstree.tables.dataset import Dataset, Subgroups, TableSummary
 from glasstree.tables.doubts import table_notices
@@ -23,7 +23,7 @@ from glasstree.tables.origin import Origin, RowNames, as_written, is_plain
 from glasstree.tables.quantities import measure
 from glasstree.tables.roles import check_subgroups, numbered, read_subgroups, read_weights
 from glasstree.tables.targets import check_magnitude, labelled_rows
-from glasstree.tables.values import GROUPED, MARKS, Mark, is_gap, number, spelling, why_not_a_number
+from glasstree.tables.values import GROUPED, MARKS, Mark, as_float, is_gap, number, spelling, why_not_a_number
 from glasstree.tree.arrays import MISSING, UNSEEN, Column, Floats, Integers, in_threads
 from glasstree.tree.schema import (
     CategoricalFeature,
@@ -64,7 +64,7 @@ class _Reader:
         if isinstance(feature, CategoricalFeature):
             return self.lookup(feature).value(cell, reading)
         if isinstance(cell, float | np.floating) and math.isfinite(cell):
-            return None if cell in reading.gap_numbers else float(cell)
+            return None if (value := as_float(cell)) in reading.gap_numbers else value
         text = spelling(cell)
         if is_gap(text, reading):
             return None
@@ -105,7 +105,7 @@ def parse_row(schema: Schema, given: Mapping[str, object], decimal: Mark | None 
 def only_row(schema: Schema, frame: pd.DataFrame) -> Row:
     """A table of one row, read as `encode` reads it: it may have extra columns."""
     table = _LaterTable(schema, frame)
-    cells = {feature.name: table.series(feature.name).tolist()[0] for feature in given_features(schema, frame)}
+    cells = {feature.name: cell_list(table.series(feature.name))[0] for feature in given_features(schema, frame)}
     return parse_row(schema, cells, table.decimal)
 
 
@@ -131,7 +131,7 @@ class _LaterTable:
         series = self.frame.iloc[:, self.positions[found]]
         if as_quantity and is_plain(series) and self.reader.reading(name, self.decimal).notation != GROUPED[","]:
             return series
-        return as_written(self.frame, [found]).iloc[:, self.positions[found]]
+        return as_written(series)
 
     def column(self, variable: Variable, series: pd.Series) -> TableColumn:
         reading, levels = self.reader.reading(variable.name, self.decimal), variable.levels
@@ -215,8 +215,7 @@ def rows_as_inputs(schema: Schema, frame: pd.DataFrame, others: Sequence[str] = 
 
 def written_cells(frame: pd.DataFrame, name: str) -> list[str | None]:
     """A column as text, without outer spaces. A record number keeps its leading zeros."""
-    position = names_of(frame).index(name)
-    cells = spelt(as_written(frame, [name]).iloc[:, position]).to_pylist()
+    cells = spelt(as_written(frame.iloc[:, names_of(frame).index(name)])).to_pylist()
     return [(cell or "").strip() or None for cell in cells]
 
 
@@ -228,7 +227,7 @@ def given_features(schema: Schema, frame: pd.DataFrame) -> tuple[Feature, ...]:
 def cell_values(schema: Schema, frame: pd.DataFrame, feature: Feature, positions: Sequence[int]) -> list[Value]:
     """Some rows' values as an explanation takes them."""
     table = _LaterTable(schema, frame)
-    cells = table.series(feature.name).iloc[list(positions)].tolist()
+    cells = cell_list(table.series(feature.name).iloc[list(positions)])
     return [table.reader.value(feature, cell, table.decimal) for cell in cells]
 
 
@@ -237,7 +236,7 @@ def encode_labelled(
 ) -> Dataset:
     """A table to judge a model on. Features that are not `needed`, and weights and groups, are read where given."""
     kept = rows_with_outcome(schema, frame)
-    labelled = frame if kept is None else as_written(frame).iloc[kept]
+    labelled = frame if kept is None else frame.iloc[kept]
     return _dataset(_LaterTable(schema, labelled), frame, options, needed, _outcomes)
 
 

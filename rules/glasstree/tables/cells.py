@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from glasstree.tables.floats import as_printed
 from glasstree.tables.names import not_unicode
 from glasstree.tables.values import (
     EXACT_WHOLE_NUMBERS,
@@ -18,14 +20,15 @@ from glasstree.tables.values import (
     MARKS,
     Mark,
     all_readings,
+    as_float,
     is_code,
+    opening_marks,
     plain_numbers,
     spelling,
 )
 from glasstree.tree.arrays import MISSING, Flags, Floats, Integers
 
 _CHUNK_ROWS = 65_536
-_OPENING_ROWS = 32
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -125,28 +128,30 @@ def arrow_text(column: pd.Series) -> pa.ChunkedArray | None:
     return column.array.__arrow_array__() if is_text else None
 
 
+def may_hold(texts: pa.ChunkedArray, part: str) -> bool:
+    """Searches all the column's memory at once, which is far quicker than searching each cell."""
+    return any(part.encode() in stored.to_pybytes() for chunk in texts.chunks if (stored := chunk.buffers()[2]))
+
+
 def cells_of(column: pd.Series, marks: Collection[Mark] = ()) -> Cells:
     """Long text that plainly is numbers with one of these decimal marks is read at once, and its spellings are lost."""
     dtype = column.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind == "f":
-        return Numbers(np.ascontiguousarray(column.values, np.float64))
+    if dtype.kind == "f":
+        return Numbers(as_printed(_stored(column)))
     if isinstance(dtype, pd.CategoricalDtype):
-        return _from_distinct(dtype.categories.tolist(), column.array.codes)
+        return _from_distinct(cell_list(dtype.categories), column.array.codes)
     if dtype.kind == "b":
         return _from_distinct([False, True], column.to_numpy(np.int8, na_value=MISSING))
-    if dtype.kind in "fiu":
-        return _from_numbers(column)
+    if dtype.kind in "iu":
+        return _from_whole_numbers(column)
     texts = arrow_text(column)
     return _from_objects(column) if texts is None else _from_text(texts, marks)
 
 
-def _from_numbers(column: pd.Series) -> Cells:
-    is_plain = isinstance(column.dtype, np.dtype)
-    values = np.ascontiguousarray(column.values if is_plain else column.to_numpy(float, na_value=np.nan), np.float64)
-    whole = column.dtype.kind != "f"
-    too_long = whole and np.fmax.reduce(values, initial=0) >= EXACT_WHOLE_NUMBERS
-    if not too_long:
-        return Numbers(values, whole)
+def _from_whole_numbers(column: pd.Series) -> Cells:
+    values = np.ascontiguousarray(column.to_numpy(), np.float64)
+    if np.fmax.reduce(values, initial=0) < EXACT_WHOLE_NUMBERS:
+        return Numbers(values, known_whole=True)
     codes, distinct = pd.factorize(column)
     return _from_distinct(list(distinct), codes)
 
@@ -155,7 +160,7 @@ def _from_text(texts: pa.Array | pa.ChunkedArray, marks: Collection[Mark] = ()) 
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
     if marks and len(texts) > FEW:
-        shown = distinct_texts(texts[:_OPENING_ROWS]).marks()
+        shown = opening_marks(texts)
         if shown and shown[0] in marks and (values := plain_numbers(texts, shown[0])) is not None:
             return Numbers(values, mark=shown[0])
     return distinct_texts(texts)
@@ -176,7 +181,7 @@ def _from_objects(column: pd.Series) -> Cells:
     if kind == "string":
         return _from_text(_arrow(cells))
     if kind == "floating":
-        return Numbers(np.where(pd.isna(cells), np.nan, cells).astype(np.float64))
+        return Numbers(np.fromiter(map(as_float, np.where(pd.isna(cells), np.nan, cells)), np.float64))
     return _from_distinct(list(cells), np.arange(len(cells)))
 
 
@@ -191,9 +196,19 @@ def _from_distinct(cells: list[Any], codes: Integers) -> Texts:
     return Texts.of(encoded.dictionary, recode(codes, merged), (point, comma))
 
 
+def _stored(column: pd.Series | pd.Index) -> NDArray[Any]:
+    return column.to_numpy(column.dtype.subtype if isinstance(column.dtype, pd.SparseDtype) else None)
+
+
+def cell_list(column: pd.Series | pd.Index) -> list[Any]:
+    """As `tolist`, which would change how a short float prints."""
+    kind = (column.dtype.categories if isinstance(column.dtype, pd.CategoricalDtype) else column).dtype.kind
+    return list((as_printed(_stored(column)) if kind == "f" else column).tolist())
+
+
 def spelt(column: pd.Series) -> pa.Array:
     """Each cell as a CSV file would hold it."""
-    return _arrow(list(map(spelling, column.tolist())))
+    return _arrow(list(map(spelling, cell_list(column))))
 
 
 def _arrow(texts: Any) -> pa.Array:

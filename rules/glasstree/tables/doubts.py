@@ -13,7 +13,7 @@ from glasstree.tables.categories import Categories
 from glasstree.tables.cells import Texts
 from glasstree.tables.columns import TableColumn
 from glasstree.tables.dataset import Merged, TableSummary
-from glasstree.tables.excluded_columns import UNITS, is_date
+from glasstree.tables.excluded_columns import UNITS, is_date, words_in
 from glasstree.tables.names import listed, quoted
 from glasstree.tables.origin import Origin
 from glasstree.tables.quantities import Quantities
@@ -42,6 +42,11 @@ _PLACEHOLDERS = frozenset(
         for digits in range(1, 10)
         for first, last in ("99", "98", "97", "88", "77")
     }
+)
+# A dose of 0 is real, however far from the others. Of these measurements, a 0 is more often a gap.
+_NEVER_ZERO = re.compile(
+    r"\b(?:[sd]?bp|(?:t?rest(?:ing)?|sys|dia) ?bps?|(?:blood ?)?pressure|systolic|diastolic|pulse|heart ?rate|bmi"
+    r"|height|weight|temp|temperature|glucose|chol|cholesterol|creatinine|sodium|albumin|ha?emoglobin|hba 1 c)\b"
 )
 # How Stata, SAS, SPSS, databases and pandas write a missing value.
 _OTHER_GAPS = re.compile(r"\.[a-z_]|\$?sysmis|\\n|[<(\[](?:na|null)[>)\]]")
@@ -101,28 +106,44 @@ def check_strays(column: TableColumn, texts: Texts) -> None:
 
 
 def check_placeholders(column: TableColumn, quantities: Quantities) -> None:
-    """Refuse a value such as 999 or -9 that lies further from the other values than their ends lie apart."""
-    ends = [end for end in (quantities.lowest, quantities.highest) if end in _PLACEHOLDERS]
-    if not ends or column.is_categorical or column.is_confirmed or len(column) < _FEWEST_ROWS_TO_DOUBT:
+    """Refuse a value at either end that seems to stand for a missing one."""
+    if column.is_categorical or column.is_confirmed or len(column) < _FEWEST_ROWS_TO_DOUBT:
         return
-    values = quantities.values
+    for value, doubt in _placeholders(column.name, quantities):
+        rows = np.flatnonzero(quantities.values == value)
+        complaint = (
+            f"{spelling(value)} {doubt}. If it stands for a missing value, list it under `missing`. If it is real, "
+            "name the column under `confirmed`."
+        )
+        raise column.refusal(int(rows[0]), complaint + _other_rows(column, rows))
+
+
+def _placeholders(name: str, quantities: Quantities) -> Iterator[tuple[float, str]]:
+    def outside(*others: float) -> str:
+        return f"lies far outside the other values, {spelling(min(others))} to {spelling(max(others))}"
+
+    values, highest = quantities.values, quantities.highest
+    ends = [end for end in (quantities.lowest, highest) if end in _PLACEHOLDERS]
     for end in ends:
         # More rows can only bring the others nearer, so the first few clear most columns.
-        if (end > 0) != (end == quantities.highest) or not _stands_apart(end, ends, values[:_OPENING_ROWS], 1):
-            continue
-        rows = np.flatnonzero(values == end)
-        # A long tail may end at 9 or 99 by chance, but seldom in several rows.
-        rest = _others(end, ends, values)[1]
-        if len(rest) > 1 and _stands_apart(end, ends, values, 1 if len(rows) > 1 else 3):
-            low, high = map(spelling, sorted((rest[0], rest[-1])))
-            complaint = (
-                f"{spelling(end)} lies far outside the other values, {low} to {high}. If it stands for a missing "
-                "value, list it under `missing`. If it is real, name the column under `confirmed`."
-            )
-            raise column.refusal(int(rows[0]), complaint + _other_rows(column, rows))
+        if (end > 0) == (end == highest) and _stands_apart(end, ends, values[:_OPENING_ROWS], 1):
+            rest = _others(end, ends, values)[1]
+            # A long tail may end at 9 or 99 by chance, but seldom in several rows.
+            if len(rest) > 1 and _stands_apart(end, ends, values, 1 if np.count_nonzero(values == end) > 1 else 3):
+                yield end, outside(rest[0], rest[-1])
+    if highest in ends and highest >= 99:
+        rows = np.count_nonzero(values == highest)
+        near = np.count_nonzero(values >= 0.9 * highest) - rows
+        if rows >= _ROWS_TO_A_LEVEL * (near + 1) and len(pd.unique(values)) > MOST_LEVELS:
+            yield highest, "is far commoner than the values just below it"
+    if quantities.lowest == 0 < highest and _NEVER_ZERO.search(words_in(name)):
+        others = pd.unique(values[values > 0])
+        if len(others) > MOST_LEVELS and others.min() > highest / 8:
+            yield 0.0, outside(others.min(), highest)
 
 
 def _stands_apart(end: float, ends: list[float], values: Floats, spans: int) -> bool:
+    """Whether it lies further from the other values than `spans` times the distance between their own ends."""
     nearest, rest = _others(end, ends, values)
     if not rest or (end <= -99 and rest[0] >= 0):
         return True

@@ -8,10 +8,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from glasstree.tables.cells import arrow_text, distinct_texts
+from glasstree.tables.cells import arrow_text, distinct_texts, may_hold
 from glasstree.tables.files.rectangle import frame_of
 from glasstree.tables.origin import Origin
-from glasstree.tables.values import EXACT_WHOLE_NUMBERS, MARKS, TRUTHS, Mark, are_gaps, plain_numbers, trimmed
+from glasstree.tables.values import (
+    EXACT_WHOLE_NUMBERS,
+    MARKS,
+    TRUTHS,
+    Mark,
+    are_gaps,
+    opening_marks,
+    plain_numbers,
+    trimmed,
+)
 from glasstree.tree.arrays import Floats, in_threads
 from glasstree.tree.schema import NUMERIC_GAP_WORDS, fold
 
@@ -31,7 +40,7 @@ def typed_frame(frame: pd.DataFrame, origin: Origin) -> pd.DataFrame:
     typed = dict(zip(columns, found, strict=True))
     return origin.attach(
         frame_of({name: each.cells for name, each in typed.items()}, frame.index),
-        written={name: columns[name] for name, each in typed.items() if not each.is_same},
+        written={name: columns[name].array for name, each in typed.items() if not each.is_same},
         plain={name for name, each in typed.items() if each.is_plain},
     )
 
@@ -43,7 +52,6 @@ def _typed(column: pd.Series, origin: Origin) -> _Typed:
         return _from_mixed(column, origin)
     if (texts := arrow_text(column)) is None:
         return _Typed(column, is_same=True)
-    texts = texts.cast(pa.large_string())
     if numbers := _numbers(texts, origin):
         return numbers._replace(cells=_narrowed(numbers.cells))
     return _truths(texts) or _words(texts) or _Typed(column, is_same=True)
@@ -66,21 +74,19 @@ def _from_mixed(column: pd.Series, origin: Origin) -> _Typed:
 
 def _numbers(texts: pa.ChunkedArray, origin: Origin) -> _Typed | None:
     """None unless every cell is a gap or has one clear value."""
-    opening = distinct_texts(texts[:_OPENING_ROWS].combine_chunks())
-    if not are_gaps(opening.spellings.filter(~opening.numerals)):
+    if (shown := opening_marks(texts)) is None:
         return None
-    shown = opening.marks()
-    marks = shown[:1] or sorted(MARKS, key=lambda mark: mark != origin.decimal)
+    marks = shown or sorted(MARKS, key=lambda mark: mark != origin.decimal)
     readings = ((mark, *reading) for mark in marks if (reading := _read(texts, mark)))
     mark, values, is_ungrouped = next(readings, (None, None, False))
     # Whether 37,5 makes a thousand of 1.250 is for training to weigh.
-    if values is None or (mark == "," != origin.decimal and not origin.semicolons and _holds(texts, ".")):
+    if values is None or (mark == "," != origin.decimal and not origin.semicolons and may_hold(texts, ".")):
         return None
     if not shown and all(pc.all(pc.ascii_is_decimal(chunk), min_count=0).as_py() for chunk in texts.chunks):
         return _Typed(values, is_same=texts.null_count < len(texts))
     # Cells such as 1,234 have two values, and so has 1.234 where the file looks as if commas were decimal marks.
     doubtful = "" if shown or origin.decimal else ",." if origin.semicolons else ","
-    if any(_holds(texts, each) for each in doubtful):
+    if any(may_hold(texts, each) for each in doubtful):
         _, other, _ = next(readings, (mark, values, False))
         if not np.array_equal(values, other, equal_nan=True):
             return None
@@ -106,10 +112,6 @@ def _by_spelling(chunk: pa.Array, mark: Mark) -> Floats | None:
     if is_too_long or texts.has_codes() or not are_gaps(texts.spellings.filter(np.isnan(values))):
         return None
     return np.append(values, np.nan)[texts.codes]
-
-
-def _holds(texts: pa.ChunkedArray, character: str) -> bool:
-    return any(character.encode() in stored.to_pybytes() for chunk in texts.chunks if (stored := chunk.buffers()[2]))
 
 
 def _truths(texts: pa.ChunkedArray) -> _Typed | None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from glasstree.options import Options
 from glasstree.tables.categories import Categories, categories_of_numbers, categories_of_texts
-from glasstree.tables.cells import Numbers, Texts, cells_of
+from glasstree.tables.cells import Numbers, Texts, cell_list, cells_of
 from glasstree.tables.columns import TableColumn, names_of
 from glasstree.tables.doubts import are_strays, check_placeholders, check_strays
 from glasstree.tables.excluded_columns import name_suggests
@@ -25,44 +25,42 @@ _WORDS_BESIDE = {"NA": re.compile("[A-Z]{2}"), "null": re.compile("present|non-?
 _FEWEST_BETWEEN_BOUNDS = 3
 _FINEST_DECIMALS = 6
 _ROWS_TO_A_SLIP = 5
+_UNDECLARED, _PLAIN = Declared(), CellReading()
 
 
-def columns_of(frame: pd.DataFrame, options: Options | None) -> list[TableColumn]:
+def columns_of(frame: pd.DataFrame, options: Options) -> list[TableColumn]:
     """Each column with what the caller and the file declare of it. Nothing is inferred yet."""
     origin = Origin.of(frame)
     rows = RowNames(frame.index, origin.first_row)
 
-    def column(name: str, typed: pd.Series, series: pd.Series) -> TableColumn:
-        declared = origin.declared.get(name, Declared())
-        is_categorical = isinstance(series.dtype, pd.CategoricalDtype) or bool(options and name in options.categorical)
-        scale = (options and options.ordered.get(name)) or _scale_of(series) or declared.ordered
-        is_categorical |= bool(scale)
+    def column(name: str, series: pd.Series) -> TableColumn:
+        declared, dtype = origin.declared.get(name, _UNDECLARED), series.dtype
+        is_confirmed = name in options.confirmed
+        scale = options.ordered.get(name) or _scale_of(dtype) or declared.ordered
+        is_categorical = bool(scale) or isinstance(dtype, pd.CategoricalDtype) or name in options.categorical
         # Where a file names every value, the numbers are codes.
-        if declared.value_labels and not (options and name in options.confirmed):
+        if declared.value_labels and not is_confirmed:
             is_categorical |= bool(series.dropna().isin([value for value, _ in declared.value_labels]).all())
         marks = () if is_categorical or name_suggests(name) == "code" else MARKS
+        is_read = marks and is_plain(series)
         return TableColumn(
             name,
-            Numbers(np.ascontiguousarray(typed), mark=".") if marks and is_plain(typed) else cells_of(series, marks),
+            Numbers(np.ascontiguousarray(series.values), mark=".") if is_read else cells_of(as_written(series), marks),
             rows,
-            with_markers(CellReading(), (*declared.missing, *(options.markers_for(name) if options else ()))),
+            with_markers(_PLAIN, (*declared.missing, *options.markers_for(name))),
             is_categorical=is_categorical,
             scale=scale,
-            value_labels=(*declared.value_labels, *(options.value_labels.get(name, {}).items() if options else ())),
-            is_confirmed=bool(options and name in options.confirmed),
+            value_labels=(*declared.value_labels, *options.value_labels.get(name, {}).items()),
+            is_confirmed=is_confirmed,
         )
 
-    written = as_written(frame)
-    converted = [series for _, series in frame.items()]
-    originals = converted if written is frame else [series for _, series in written.items()]
-    named = list(zip(names_of(frame), converted, originals, strict=True))
-    to_convert = len(frame) * sum(dtype != np.float64 for dtype in frame.dtypes.values)
+    named = [(name, series) for name, (_, series) in zip(names_of(frame), frame.items(), strict=True)]
+    to_convert = len(frame) * sum(series.dtype != np.float64 for _, series in named)
     return in_threads(lambda each: column(*each), named, to_convert)
 
 
-def _scale_of(series: pd.Series) -> tuple[object, ...]:
-    dtype = series.dtype
-    return tuple(dtype.categories.tolist()) if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered else ()
+def _scale_of(dtype: object) -> tuple[object, ...]:
+    return tuple(cell_list(dtype.categories)) if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered else ()
 
 
 def marks_for_thousands(columns: Sequence[TableColumn], origin: Origin) -> dict[str, Mark | None]:

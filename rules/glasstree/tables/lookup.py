@@ -11,7 +11,7 @@ import pandas as pd
 from glasstree.tables.cells import Numbers, recode, smallest_codes
 from glasstree.tables.columns import TableColumn
 from glasstree.tables.names import valid_text
-from glasstree.tables.values import LATER_TRUTHS, is_code, is_gap, number, spelling
+from glasstree.tables.values import LATER_TRUTHS, as_float, is_code, is_gap, number, spelling
 from glasstree.tree.arrays import MISSING, UNSEEN, Floats, Integers
 from glasstree.tree.schema import (
     CategoricalFeature,
@@ -106,7 +106,7 @@ class LevelLookup:
 
     def _number(self, cell: object, folded: str, reading: CellReading) -> float:
         if isinstance(cell, float | np.floating):
-            return float(cell)
+            return as_float(cell)
         return (
             float(LATER_TRUTHS[folded])
             if folded in LATER_TRUTHS and not self._are_words

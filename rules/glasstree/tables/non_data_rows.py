@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from glasstree.errors import InputError
-from glasstree.tables.cells import arrow_text
+from glasstree.tables.cells import arrow_text, may_hold, spelt
 from glasstree.tables.names import is_unnamed, quoted
 from glasstree.tables.origin import RowNames
 from glasstree.tables.values import MEASUREMENT, is_failed_sum, is_number, spelling
@@ -19,6 +20,7 @@ from glasstree.tree.schema import NUMERIC_GAP_WORDS, fold
 _NEIGHBOURS = 100
 _LAST_ROWS = 4
 _FEWEST_TERMS = 3
+_ROUNDING = 1e-3  # a spreadsheet saves numbers as it shows them
 _TWIN = re.compile(r" \(column \d+\)$")
 _SUMMARY = re.compile(
     r"(?:(?:grand|sub|column|overall)[- ]?)?(?:totals?|sum|mean|average|median|summe|gesamt|totaal|totale|somme)"
@@ -123,6 +125,25 @@ def check_last_rows(frame: pd.DataFrame, first_row: int) -> None:
         raise _refusal(frame, note, first_row, "stands alone under the table, so it looks like a note. Remove the row.")
 
 
+def check_subtotals(frame: pd.DataFrame, first_row: int) -> None:
+    """Refuse rows such as "Ward A Total", where in some column each is the sum of the rows since the last."""
+    for at in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]).tolist():
+        column = frame.iloc[:, at]
+        texts = arrow_text(column) or pa.chunked_array([spelt(column)])
+        if not (may_hold(texts, "otal") or may_hold(texts, "OTAL")):
+            continue
+        rows = np.flatnonzero(pc.match_substring(texts, "total", ignore_case=True).fill_null(False))
+        for _, numbers in frame.select_dtypes("number").items() if len(rows) else ():
+            terms = numbers.to_numpy(float, copy=True)[: rows[-1] + 1]
+            stated, terms[rows] = terms[rows], 0
+            with np.errstate(over="ignore", invalid="ignore"):
+                sums = np.diff(np.nancumsum(terms)[rows], prepend=0)
+                adds_up = np.allclose(stated, sums, rtol=_ROUNDING)
+            if adds_up and np.count_nonzero(np.abs(terms) > 0) >= max(_FEWEST_TERMS, 2 * len(rows)):
+                complaint = "labels the sum of the rows above it, so it looks like a subtotal. Remove every such row."
+                raise _refusal(frame, (int(rows[0]), at), first_row, complaint)
+
+
 def _is_note(frame: pd.DataFrame, position: int, at: int, cell: str) -> bool:
     """A patient with nothing but a name or a record number is none: that column's values all stand alone."""
     if is_number(cell) or cell in NUMERIC_GAP_WORDS or not _is_alone(frame, position, at):
@@ -160,7 +181,7 @@ def _sums_up(frame: pd.DataFrame, position: int, at: int, *, exactly: bool) -> b
     recorded = int(np.count_nonzero(terms == terms))
     if not exactly:
         sums = (total, total / max(recorded, 1))
-        return any(math.isclose(values[position], expected, rel_tol=1e-3) for expected in sums)
+        return any(math.isclose(values[position], expected, rel_tol=_ROUNDING) for expected in sums)
     return int(np.count_nonzero(np.abs(terms) > 0)) >= _FEWEST_TERMS and math.isclose(values[position], total)
 
 

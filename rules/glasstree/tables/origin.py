@@ -44,12 +44,13 @@ class Origin:
         return _parsed(str(note)) if isinstance(note, str) else Origin()
 
     def attach(
-        self, frame: pd.DataFrame, written: Mapping[str, pd.Series] | None = None, plain: Collection[str] = ()
+        self, frame: pd.DataFrame, written: Mapping[str, Any] | None = None, plain: Collection[str] = ()
     ) -> pd.DataFrame:
-        """`written` has the file's own cells for the columns that `frame` holds converted, `plain` ones too."""
+        """`written` has arrays of the file's own cells for the columns that `frame` holds converted, `plain` too."""
         note = _Note(json.dumps(asdict(self)))
-        note.columns = {name: (frame[name], cells) for name, cells in (written or {}).items()}
-        note.plain = plain
+        note.written, note.plain = written or {}, plain
+        if written:
+            note.converted = frame.copy(deep=False)
         frame.attrs = {_KEY: note}
         return frame
 
@@ -64,7 +65,8 @@ class Origin:
 class _Note(str):
     """An origin as JSON. pandas copies `attrs` deeply at every step, and writes them into Parquet files as JSON."""
 
-    columns: Mapping[str, tuple[pd.Series, pd.Series]]  # as converted, and as written
+    converted: pd.DataFrame
+    written: Mapping[str, Any]
     plain: Collection[str]
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -89,19 +91,18 @@ def is_plain(column: pd.Series) -> bool:
     return isinstance(note, _Note) and column.name in note.plain and column.dtype == np.float64
 
 
-def as_written(frame: pd.DataFrame, names: Collection[str] | None = None) -> pd.DataFrame:
-    """Undo what `read_table` converted for pandas' sake, in all columns or the named ones. An edited column stays."""
-    note = frame.attrs.get(_KEY)
-    if not isinstance(note, _Note) or not note.columns:
-        return frame
-    restored = frame.copy(deep=False)
-    for position, (name, column) in enumerate(frame.items()):
-        if name in note.columns and (names is None or name in names):
-            converted, written = note.columns[str(name)]
-            rows = slice(None) if frame.index.equals(converted.index) else converted.index.get_indexer(frame.index)
-            if converted.array[rows].equals(column.array):
-                restored.isetitem(position, written.iloc[rows].set_axis(frame.index))  # type: ignore[arg-type]
-    return restored
+def as_written(column: pd.Series) -> pd.Series:
+    """Undo what `read_table` converted for pandas' sake. An edited column stays."""
+    note, name = column.attrs.get(_KEY), str(column.name)
+    if not isinstance(note, _Note) or name not in note.written:
+        return column
+    converted, written = note.converted[name].array, note.written[name]
+    if not column.index.equals(note.converted.index):
+        rows = note.converted.index.get_indexer(column.index)
+        converted, written = converted[rows], written[rows]
+    if not converted.equals(column.array):
+        return column
+    return pd.Series(written, column.index, written.dtype, name, copy=False)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

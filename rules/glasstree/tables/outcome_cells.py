@@ -11,7 +11,7 @@ from glasstree.tables.apply import encode_labelled, rows_with_outcome
 from glasstree.tables.columns import names_of
 from glasstree.tables.dataset import Dataset
 from glasstree.tables.names import Names, listed, quoted
-from glasstree.tables.origin import as_written
+from glasstree.tables.origin import Origin, as_written
 from glasstree.tree.arrays import Column
 from glasstree.tree.schema import Companion, Level, Schema, Variable
 
@@ -46,9 +46,9 @@ def _spelt(column: Variable, values: Column) -> list[Level]:
 def _as_in_training(schema: Schema, options: Options, frame: pd.DataFrame) -> pd.DataFrame:
     """A cell's column has the cell's name, or else the name that it had in training."""
     given, columns = names_of(frame), outcome_columns(schema, options)
-    names, own = Names(given), []
+    names, renamed = Names(given), {}
     for cell, trained_as in columns.items():
         if (found := names.get(cell) or names.get(trained_as)) is None:
             raise InputError(f"The table has no column {quoted(cell)}. Its columns are {listed(given)}.", column=cell)
-        own.append(found)
-    return as_written(frame, own).iloc[:, [given.index(name) for name in own]].set_axis(list(columns.values()), axis=1)
+        renamed[trained_as] = as_written(frame.iloc[:, given.index(found)]).array
+    return Origin.of(frame).attach(pd.DataFrame(renamed, frame.index))

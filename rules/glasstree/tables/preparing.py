@@ -109,10 +109,10 @@ def labelled_columns(columns: Sequence[TableColumn], options: Options, origin: O
     return {column.name: column for column in in_threads(read, columns, len(target) * len(columns))}
 
 
-def read_feature(column: TableColumn, options: Options | None, origin: Origin) -> FeatureColumn | LeftOut:
+def read_feature(column: TableColumn, options: Options, origin: Origin) -> FeatureColumn | LeftOut:
     name = column.name
-    why = options and _why_not_chosen(name, options)
-    if not why and not (options and (options.features is not None or name in (*options.categorical, *options.ordered))):
+    why = _why_not_chosen(name, options)
+    if not why and options.features is None and name not in options.categorical and name not in options.ordered:
         why = "another column has the same name" if name in origin.twins else why_excluded(column)
     if why:
         return LeftOut(name, why)

@@ -42,8 +42,8 @@ class ColumnPreview:
 
 
 def preview(frame: pd.DataFrame, options: Options | None = None) -> tuple[ColumnPreview, ...]:
-    if options:
-        options = with_exact_columns(options, Names(names_of(frame)))
+    # No column's name is blank.
+    options = with_exact_columns(options, Names(names_of(frame))) if options else Options.model_construct(target="")
     if not len(frame):
         raise InputError("The table has no rows.")
     columns, origin = columns_of(frame, options), Origin.of(frame)
@@ -52,8 +52,7 @@ def preview(frame: pd.DataFrame, options: Options | None = None) -> tuple[Column
     def shown(given: TableColumn) -> ColumnPreview:
         name, chosen, task = given.name, options, None
         as_target = Options(target=name)
-        is_target = options is not None and name == options.target
-        if options and is_target:
+        if is_target := name == options.target:
             chosen, as_target = options.model_copy(update={"features": (name,)}), options
         column = settled(given, marks, is_target=is_target)
         codes = numbered(column)

@@ -14,7 +14,7 @@ from glasstree.tables.files.formats import raw_table
 from glasstree.tables.files.json_rows import pieces_of_rows
 from glasstree.tables.files.rectangle import Piece, RawTable, Request
 from glasstree.tables.files.sources import Source, opened
-from glasstree.tables.non_data_rows import check_first_row, check_last_rows, without_idle_cells
+from glasstree.tables.non_data_rows import check_first_row, check_last_rows, check_subtotals, without_idle_cells
 from glasstree.tables.origin import Origin
 from glasstree.tables.values import MARKS, Mark
 
@@ -123,6 +123,7 @@ def _whole(raw: RawTable, decimal: Mark | None, request: Request) -> pd.DataFram
     typed = typed_frame(frame, replace(origin, first_row=first_row))
     if raw.laid_out_by_hand:
         check_last_rows(typed, first_row)
+        check_subtotals(typed, first_row)
     return typed
 
 

@@ -27,6 +27,7 @@ TRUTHS = {"false": False, "true": True}
 LATER_TRUTHS = TRUTHS | {"f": False, "t": True}  # as PostgreSQL writes them; in training, f may be female
 EXACT_WHOLE_NUMBERS = 2**53
 FEW = 100  # up to here, a loop in Python is quicker than compiling Arrow's patterns
+_OPENING_ROWS = 32
 
 # Patterns are written in the syntax that Python and Arrow share.
 _SPACERS = " '\u00a0\u2009\u202f\u2019"
@@ -121,9 +122,21 @@ def _are_digits(characters: NDArray[np.uint8]) -> Flags:
     return characters - ord("0") < 10
 
 
+def opening_marks(texts: pa.Array | pa.ChunkedArray) -> list[Mark] | None:
+    """The decimal mark of the first cell that shows one, among the first few. None if a word comes before it."""
+    for cell in texts[:_OPENING_ROWS]:
+        text = cell.as_py() or ""
+        marks = [mark for mark, value in zip(MARKS, readings(text), strict=True) if value == value]
+        if len(marks) == 1:
+            return marks
+        if not marks and fold(text) not in NUMERIC_GAP_WORDS:
+            return None
+    return []
+
+
 def plain_numbers(texts: pa.Array, mark: Mark) -> Floats | None:
     """The quick way through ungrouped numbers and usual gaps, in one cast. None where there is anything else."""
-    texts, edges = trimmed(texts.cast(pa.large_string()))
+    texts, edges = trimmed(texts)
     numerals = edges.filled & _are_digits(edges.last)
     words = edges.filled & ~numerals
     if edges.has_leading_zero() or (words.any() and not are_gaps(texts.filter(words))):
@@ -193,6 +206,11 @@ def with_markers(reading: CellReading, markers: Collection[object]) -> CellReadi
     return replace(reading, gap_words=tuple(sorted(words - {""})), gap_numbers=tuple(sorted(numbers)))
 
 
+def as_float(cell: "float | np.floating") -> float:
+    """As it prints, whatever its precision."""
+    return float(cell if isinstance(cell, float) else str(cell))
+
+
 def spelling(cell: object) -> str:
     """A typed cell as a CSV file would hold it. A gap is empty."""
     if isinstance(cell, str):
@@ -200,7 +218,7 @@ def spelling(cell: object) -> str:
     if isinstance(cell, bytes):  # as pandas reads text from SAS files
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, float | np.floating):
-        value = float(cell)
+        value = as_float(cell)
         is_whole = value.is_integer() and abs(value) < EXACT_WHOLE_NUMBERS
         return str(int(value)) if is_whole else "" if math.isnan(value) else repr(value)
     if cell is None or cell is pd.NA or cell is pd.NaT:

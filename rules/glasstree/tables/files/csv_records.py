@@ -12,12 +12,13 @@ import pyarrow.csv
 
 from glasstree.tables.files.decoding import read_lines
 from glasstree.tree.arrays import Integers
+from glasstree.tree.schema import NUMERIC_GAP_WORDS, fold
 
 _LONGEST_CELL = 1 << 17
 _MOST_LINES_IN_A_CELL = 200
-_QUOTED = '"(?:[^"]|"")*"'
 _HALF_CHARACTERS = "\ud800-\udfff"
 _STAND_IN = "\0"  # no decoded text has one
+_DIGIT = re.compile(r"\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,16 +37,19 @@ class Records:
     count: int
 
 
-def blocks(text: TextIO, separator: str, size: int) -> Iterator[Block]:
-    rest = ""
-    while lines := read_lines(text, size):
-        lines = rest + lines
+def blocks(text: TextIO, separator: str, width: int, size: int) -> Iterator[Block]:
+    """At least one."""
+    rest, following = "", read_lines(text, size)
+    while True:
+        lines = rest + following
         # Only for speed: a block that ends inside a cell would have to be mended.
         if '"' in lines and lines.count('"') % 2:
             lines += "".join(_to_next_quote(text))
-        block, rest = mended(lines, separator, is_last=False)
+        following = read_lines(text, size)
+        block, rest = mended(lines, separator, width, is_last=not following)
         yield block
-    yield mended(rest, separator)[0]
+        if not following:
+            return
 
 
 def _to_next_quote(text: TextIO) -> Iterator[str]:
@@ -55,37 +59,68 @@ def _to_next_quote(text: TextIO) -> Iterator[str]:
             return
 
 
-def mended(lines: str, separator: str, *, is_last: bool = True) -> tuple[Block, str]:
-    """The block, and any rest whose open quote the next lines may close."""
+def mended(lines: str, separator: str, width: int, *, is_last: bool = True) -> tuple[Block, str]:
+    """The block, and any rest whose open quote the next lines may close. `width` is 0 where it is not yet known."""
     lines += "\n" * (lines[-1:] not in "\n")
     if (records := _if_regular(lines, separator)) is not None:
         return Block(records), ""
-    # Spaces round quotes are typed by hand, and exports write ="01234" to make a spreadsheet keep the zero.
-    quoted = rf'"(?:[^"{_HALF_CHARACTERS}]++|"")*+"'
-    cell = rf'(?> *+=?{quoted} *+|(?! *+=?")[^{separator}\n{_HALF_CHARACTERS}]*+)'
-    good_records = re.compile(rf"(?:{cell}(?:[{separator}]{cell})*+\n)*+")
-    padded = re.compile(rf"(?<![^{separator}\n]) *+=?({quoted}) *+")
-    parts, bad_lines, at = [], [], 0
-    while good := good_records.match(lines, at):
-        parts.append(padded.sub(r"\1", good[0]))
-        at = good.end()
-        if at == len(lines) or (not is_last and len(lines) - at < _LONGEST_CELL):
+    one_line_records = re.compile("(?:" + _record(separator, "\n") + ")*+")
+    any_record = re.compile(_record(separator, ""))
+    parts, bad_lines, start, at = [], [], 0, 0
+    while (at := one_line_records.match(lines, at).end()) < len(lines):  # type: ignore[union-attr]
+        record = any_record.match(lines, at)
+        if record and not (width and _are_rows(record[0], separator, width)):
+            at = record.end()
+        elif record or is_last or len(lines) - at >= _LONGEST_CELL:
+            end = lines.index("\n", at)
+            parts.append(lines[start:at])
+            bad_lines.append(lines[at:end])
+            start = at = end + 1
+        else:
             break
-        end = lines.index("\n", at)
-        bad_lines.append(lines[at:end])
-        parts.append(_STAND_IN + "\n")
-        at = end + 1
-    return Block("".join(parts).encode(), tuple(bad_lines)), lines[at:]
+    good = f"{_STAND_IN}\n".join([*parts, lines[start:at]])
+    if any(padding in good for padding in (' "', '" ', '="')):
+        good = re.sub(rf'(?<![^{separator}\n]) *+=?("(?:[^"]++|"")*+") *+', r"\1", good)
+    return Block(good.encode(), tuple(bad_lines)), lines[at:]
+
+
+def _record(separator: str, never_quoted: str) -> str:
+    """Spaces round quotes are typed by hand, and exports write ="01234" to make a spreadsheet keep the zero."""
+    quoted = rf'"(?:[^"{never_quoted}{_HALF_CHARACTERS}]++|"")*+"'
+    cell = rf'(?> *+=?{quoted} *+|(?! *+=?")[^{separator}\n{_HALF_CHARACTERS}]*+)'
+    return rf"{cell}(?:[{separator}]{cell})*+\n"
+
+
+def _are_rows(record: str, separator: str, width: int) -> bool:
+    """Whether a record of several lines is rows between two stray quotes, which RFC 4180 would make one cell of.
+
+    Most of its lines then have the table's number of cells. An address can have as many, but not with digits in the
+    same columns.
+    """
+    if record.count(separator) < 2 * (width - 1):
+        return False
+    cell = re.compile(rf'( *+=?"(?:[^"]|"")*+" *+|[^{separator}]*+)[{separator}]')
+    lines = [cell.findall(line + separator) for line in record.split("\n") if line.strip()]
+    rows = [cells for cells in lines if len(cells) == width]
+    if len(rows) < 2 or 2 * len(rows) <= len(lines):
+        return False
+    pairs = [pair for pair in zip(rows[0], rows[-1], strict=True) if _DIGIT.search("".join(pair))]
+    return 2 * sum(any(map(_is_word, pair)) for pair in pairs) <= len(pairs)
+
+
+def _is_word(cell: str) -> bool:
+    return not _DIGIT.search(cell) and fold(cell).strip('"') not in NUMERIC_GAP_WORDS
 
 
 def _if_regular(lines: str, separator: str) -> bytes | None:
+    """As bytes, if each line is a record that follows RFC 4180."""
     try:
         records = lines.encode()
     except UnicodeEncodeError:
         return None
     if b'"' not in records:
         return records
-    cell = rf'(?:{_QUOTED}| *=?(?:[^{separator}\n" =][^{separator}\n]*)?)'
+    cell = rf'(?:"(?:[^"\n]|"")*"| *=?(?:[^{separator}\n" =][^{separator}\n]*)?)'
     whole = pc.match_substring_regex(pa.scalar(records, pa.large_binary()), rf"^(?:{cell}[{separator}\n])*$")
     return records if whole.as_py() else None
 

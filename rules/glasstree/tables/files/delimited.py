@@ -17,6 +17,7 @@ from glasstree.tables.files.csv_records import Block, blocks, mended, split
 from glasstree.tables.files.decoding import NUL, decoded, read_lines
 from glasstree.tables.files.header import OPENING_ROWS, Opening
 from glasstree.tables.files.rectangle import Piece, RawTable, Request, header_names
+from glasstree.tables.names import HALF_CHARACTER
 from glasstree.tables.origin import Origin
 from glasstree.tables.values import is_number
 from glasstree.tree.arrays import in_threads, thread_count
@@ -26,6 +27,7 @@ _SEPARATORS = "\t;|,"
 _SEP_LINE = re.compile(r'"?sep=([\t;|,])"?[\t;|, ]*(?=\n)', re.IGNORECASE)
 _OPENING_CHARACTERS = 1 << 17
 _FEWEST_LINES = 20
+_UNREADABLE = "\uffff"  # no character
 # Each block has a cost for each column, so a wide table's are longer.
 _SHORTEST_BLOCK, _LONGEST_BLOCK, _CHARACTERS_FOR_A_COLUMN = 1 << 20, 1 << 24, 1 << 17
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
@@ -45,7 +47,7 @@ def read_csv(file: IO[bytes], encoding: str, request: Request) -> RawTable:
         start = read_lines(text, _OPENING_CHARACTERS)
         while start.count("\n") < _FEWEST_LINES and (line := read_lines(text, 0)):
             start += line
-    start = "".join(islice(io.StringIO(start), OPENING_ROWS))
+    start = HALF_CHARACTER.sub(_UNREADABLE, "".join(islice(io.StringIO(start), OPENING_ROWS)))
     if stated := _SEP_LINE.match(start):
         separators, start = [stated[1]], start[stated.end() :]
     else:
@@ -58,6 +60,8 @@ def read_csv(file: IO[bytes], encoding: str, request: Request) -> RawTable:
     if not layouts:
         raise InputError("The file has no row of column names in its first lines. Check its separators and quotes.")
     layout = max(layouts, key=lambda layout: layout.fit)
+    if _UNREADABLE in "".join(layout.header):
+        raise _not_utf8(layout.header_row)
     if len(layout.header) < 2 or request.names:
         _refuse_spaces(start, request)
     if not request.names:
@@ -71,7 +75,7 @@ def read_csv(file: IO[bytes], encoding: str, request: Request) -> RawTable:
 
 
 def _try(start: str, separator: str, request: Request) -> _Layout | None:
-    block, _ = mended(start, separator)
+    block, _ = mended(start, separator, 0)
     most = max(line.count(separator) for line in start.split("\n")) + 1
     # Blank columns do not count, up to as many as a spreadsheet can add.
     request.limits.check(columns=most if most > _SHEET_COLUMNS else 0)
@@ -122,7 +126,7 @@ def _pieces(
 
     done, size = 0, min(max(_CHARACTERS_FOR_A_COLUMN * len(names), _SHORTEST_BLOCK), _LONGEST_BLOCK)
     with decoded(file, encoding) as text:
-        waiting, threads = blocks(text, separator, size), thread_count()
+        waiting, threads = blocks(text, separator, len(names), size), thread_count()
         group = list(islice(waiting, threads))
         while group:
             # The next blocks are read while these are split.
@@ -162,14 +166,14 @@ def _with_misfits(
 def _fault(number: int, line: str, width: int | None, names: list[str], separator: str) -> InputError:
     if NUL in line:
         return InputError(f"Row {number} has a NUL byte, so the file may be damaged. Correct the row.", row=number)
+    if HALF_CHARACTER.search(line):
+        return _not_utf8(number)
     if width is None:
-        cause = (
-            'has a cell that does not end: a quote (") opens and is not closed at the end of the cell. Inside a '
-            'quoted cell, write a quote as ""'
-            if line == line.encode(errors="replace").decode()
-            else 'is not in the encoding of the rows above it. Save the whole file as "CSV UTF-8"'
+        return InputError(
+            f'Row {number} has a cell that does not end: a quote (") opens and is not closed at the end of the cell. '
+            'Inside a quoted cell, write a quote as "".',
+            row=number,
         )
-        return InputError(f"Row {number} {cause}.", row=number)
     if width < len(names):
         column = names[width]
         cause = f'stops before column "{column}". Add a separator for each empty cell, or remove it if it is a note'
@@ -181,3 +185,11 @@ def _fault(number: int, line: str, width: int | None, names: list[str], separato
     count = f"{width:,} {'cell' if width == 1 else 'cells'}"
     message = f"Row {number} has {count}, but the table has {len(names):,} columns: it {cause}."
     return InputError(message, column=column, row=number)
+
+
+def _not_utf8(number: int) -> InputError:
+    return InputError(
+        f"Row {number} is not UTF-8, and the file is not all Windows-1252 either: it mixes encodings, or has another. "
+        'Save it as "CSV UTF-8". If it was joined from several files, save each of those first.',
+        row=number,
+    )

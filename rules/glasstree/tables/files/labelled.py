@@ -12,6 +12,7 @@ import pyreadstat
 from glasstree.errors import InputError
 from glasstree.limits import Limits
 from glasstree.tables.files.rectangle import Piece, RawTable, frame_of, header_names, typed_column
+from glasstree.tables.floats import as_printed
 from glasstree.tables.origin import Declared, Origin
 from glasstree.tree.schema import Level
 
@@ -19,6 +20,7 @@ _PROGRAMS = {"sav": "SPSS", "dta": "Stata", "sas7bdat": "SAS", "xport": "SAS"}
 _CELL_BYTES = 8
 _MOST_CODES_IN_A_RANGE = 100
 _XPORT_RECORD_BYTES = 80
+_XPORT_ROW_COUNT = slice(48, 63)  # in the record before the rows
 _MOST_ROWS = 2**31 - 2
 
 
@@ -51,8 +53,7 @@ def read_labelled(file: IO[bytes], kind: str, limits: Limits) -> RawTable:
             limits.check_bytes(size := size + sum(map(len, filter(None, cells))))
         column = pd.Series(typed_column(cells))
         if about.readstat_variable_types[key] == "float" and column.dtype == np.float64:
-            # By way of text, which gives the float nearest to the digits: widened, 1.1 would be over 1.1.
-            column = pd.Series(column.to_numpy(np.float32).astype(str).astype(np.float64))
+            column = pd.Series(as_printed(column.to_numpy(np.float32)))
         missing = _missing_codes(column, about.missing_ranges.get(key, ()))
         columns[name] = column.mask(column.isin(missing)).array if missing else column.array
         declared[name] = _declared(about, key, missing, column)
@@ -62,14 +63,16 @@ def read_labelled(file: IO[bytes], kind: str, limits: Limits) -> RawTable:
 
 
 def _check_transport(file: IO[bytes], row_bytes: int) -> None:
-    """It does not state its rows, but they are followed only by the blanks that fill its last record."""
+    """Its rows are followed only by the blanks that fill its last record. Version 8 also states their number."""
     file.seek(0)
     data = file.read()
     if data.count(b"HEADER RECORD*******MEMB") > 1:
         raise InputError("The SAS transport file holds several tables. Export one table to a file.")
-    start = data.find(b"HEADER RECORD*******OBS") + _XPORT_RECORD_BYTES
-    rest = data[len(data) - (len(data) - start) % max(row_bytes, 1) :]
-    if len(data) % _XPORT_RECORD_BYTES or len(rest) >= _XPORT_RECORD_BYTES or rest.strip(b" \0"):
+    header = data.find(b"HEADER RECORD*******OBS")
+    stated = data[header : header + _XPORT_RECORD_BYTES][_XPORT_ROW_COUNT].strip()
+    rows, rest = divmod(len(data) - header - _XPORT_RECORD_BYTES, max(row_bytes, 1))
+    is_padded = not len(data) % _XPORT_RECORD_BYTES and rest < _XPORT_RECORD_BYTES and data.endswith(b" " * rest)
+    if not is_padded or (stated.isdigit() and rows < int(stated)):
         raise InputError("The SAS file is damaged or cut short. Copy it again.")
 
 

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from glasstree.errors import InputError
 from glasstree.limits import Limits
 from glasstree.tables.files.rectangle import Piece, RawTable
+from glasstree.tables.floats import as_printed
 from glasstree.tables.names import column_names, listed
 from glasstree.tables.origin import Declared, Origin
 
@@ -97,9 +98,10 @@ def _plain(column: pa.Array) -> pa.Array:
         return _plain(column.dictionary).take(column.indices)
     if pa.types.is_decimal(kind) and kind.scale == 0 and kind.precision > _DIGITS_IN_A_FLOAT:
         return column.cast(pa.large_string())
-    if pa.types.is_decimal(kind) or pa.types.is_float32(kind):
-        # By way of text, which gives the float nearest to the digits: widened, 1.1 would be over 1.1.
-        return column.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_decimal(kind):
+        return column.cast(pa.string()).cast(pa.float64())  # by way of text, which gives the nearest float
+    if pa.types.is_floating(kind):
+        return pa.array(as_printed(column.to_numpy(zero_copy_only=False)))
     if isinstance(kind, pa.BaseExtensionType):
         if kind.extension_name == "pandas.period":
             return pa.array(column.to_pandas().dt.to_timestamp())
