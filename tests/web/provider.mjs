@@ -22,13 +22,30 @@ function spoilt(token) {
 function start() {
   key = newKey();
   provider = new Provider(`http://127.0.0.1:${port}`, {
-    clients: [{ client_id: "glasstree", client_secret: "secret", redirect_uris: ["http://localhost/sign-in/return"] }],
+    clients: [
+      {
+        client_id: "glasstree",
+        client_secret: "secret",
+        redirect_uris: [script?.returnTo ?? "http://localhost/sign-in/return"],
+        grant_types: ["authorization_code", "refresh_token"],
+      },
+    ],
+    issueRefreshToken: () => !script.once,
+    rotateRefreshToken: true,
     jwks: { keys: [{ ...key.secret.export({ format: "jwk" }), kid: key.kid }] },
     pkce: { required: () => true },
     claims: { openid: ["sub"], profile: ["name", "groups"], email: ["email"] },
     conformIdTokenClaims: false,
-    features: { devInteractions: { enabled: false } },
-    findAccount: (_, sub) => ({ accountId: sub, claims: () => script.person }),
+    features: {
+      devInteractions: { enabled: false },
+      rpInitiatedLogout: {
+        logoutSource: (context, form) => {
+          context.body = `<!doctype html>${form}<button form="op.logoutForm" name="logout" value="yes">Leave</button>`;
+        },
+        postLogoutSuccessSource: (context) => (context.body = "<!doctype html><main>You have left.</main>"),
+      },
+    },
+    findAccount: (_, sub) => (script.closed ? undefined : { accountId: sub, claims: () => script.person }),
   });
   provider.use(async (context, next) => {
     await next();
@@ -43,6 +60,7 @@ createServer(async (request, response) => {
     if (script.rotate) start();
     return response.end();
   }
+  if (script.down) return request.socket.destroy();
   if (!request.url.startsWith("/interaction/")) return provider.callback()(request, response);
   if (script.denied) return provider.interactionFinished(request, response, { error: "access_denied" });
   const grant = new provider.Grant({ accountId: script.person.sub, clientId: "glasstree" });

@@ -15,6 +15,8 @@ class Session(NamedTuple):
     key_id: str
     created_at: str
     expires_at: str
+    sealed_grant: bytes | None
+    asked_at: str | None
 
 
 def add(db: Connection, session: Session) -> None:
@@ -30,6 +32,16 @@ def find(db: Connection, token_hash: str, kind: SessionKind, now: str) -> Sessio
 
 def extend(db: Connection, token_hash: str, expires_at: str) -> None:
     db.execute(update(sessions).filter_by(token_hash=token_hash).values(expires_at=expires_at))
+
+
+def take_turn_to_ask(db: Connection, session: Session, now: str) -> bool:
+    """True for only one of the requests that found the session so, since a refresh token may work only once."""
+    unchanged = update(sessions).filter_by(token_hash=session.token_hash, asked_at=session.asked_at)
+    return db.execute(unchanged.values(asked_at=now)).rowcount > 0
+
+
+def keep_grant(db: Connection, token_hash: str, sealed_grant: bytes) -> None:
+    db.execute(update(sessions).filter_by(token_hash=token_hash).values(sealed_grant=sealed_grant))
 
 
 def remove(db: Connection, token_hash: str) -> bool:

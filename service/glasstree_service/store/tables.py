@@ -255,4 +255,6 @@ sessions = Table(
     Column("key_id", Text, ForeignKey("keys.id"), nullable=False),
     Column("created_at", Text, nullable=False),
     Column("expires_at", Text, nullable=False),
+    Column("sealed_grant", LargeBinary),  # the identity provider's tokens, which only the session's token opens
+    Column("asked_at", Text),  # when the provider was last asked about the person
 )

@@ -9,7 +9,7 @@ from glasstree_service.context import Service
 from glasstree_service.usecases import sessions
 from glasstree_service.web.rendering import go_to, link, render
 from glasstree_service.web.routes import Pages
-from glasstree_service.web.visitors import Visitor, remember
+from glasstree_service.web.visitors import Visitor, recognise, remember
 
 pages = Pages()
 
@@ -50,8 +50,12 @@ def return_from_provider(service: Service, visitor: Visitor) -> Response:
 
 @pages.post("/sign-out", needs=None)
 def sign_out(service: Service, visitor: Visitor) -> Response:
-    _end(service, visitor)
-    return remember(go_to(link("sign_in_page")), sessions.new_token())
+    if (onward := sessions.sign_out(service, visitor.token)) is None:
+        return remember(go_to(link("sign_in_page")), sessions.new_token())
+    recognise(service)
+    page = render("signed_out", onward=onward)
+    page.headers["Refresh"] = f"0; url={onward}"  # the pages' policy lets no form be redirected to another site
+    return remember(page, sessions.new_token())
 
 
 def _return_address() -> str:
@@ -59,10 +63,5 @@ def _return_address() -> str:
 
 
 def _enter(service: Service, visitor: Visitor, token: str, wanted: str) -> Response:
-    _end(service, visitor)
+    sessions.sign_out(service, visitor.token)
     return remember(go_to(wanted if _OWN_PATH.fullmatch(wanted) else link("models_page")), token)
-
-
-def _end(service: Service, visitor: Visitor) -> None:
-    if visitor.caller:
-        sessions.sign_out(service, visitor.caller, visitor.token)
