@@ -13,6 +13,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -23,7 +24,9 @@ from glasstree.drawing.svg import opening
 from glasstree.drawing.text_fitting import LINE_HEIGHT, columns_in, height_of, shorten, width_of, wrap
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.backend_bases import RendererBase
+    from matplotlib.figure import Figure
 
 # In pixels. A phone shrinks this width to about 350, which leaves the text at 10.
 WIDTH, TEXT = 480, 14
@@ -104,13 +107,13 @@ class Chart:
 
     def __enter__(self) -> Self:
         from matplotlib import style
-        from matplotlib.figure import Figure
 
         with ExitStack() as held:
             held.enter_context(_DRAWING)
             held.enter_context(style.context(["default", _STYLE]))
-            self._figure = Figure(dpi=72)
-            self.axes = self._figure.add_axes((0, 0, 1, 1), xlim=self.x[1:3], ylim=self.y[1:3])
+            self._figure, self.axes = _canvas()
+            held.callback(self._wipe)
+            self.axes.set(xlim=self.x[1:3], ylim=self.y[1:3])
             for name, drawn, axis in (("x", self.axes.xaxis, self.x), ("y", self.axes.yaxis, self.y)):
                 drawn.set_ticks([value for value, _ in axis.ticks], [label for _, label in axis.ticks])
                 drawn.grid(name in self._grid)
@@ -161,6 +164,11 @@ class Chart:
         frame = opening(WIDTH, height, f"{title}. {summary}", _FONTS)
         return Plot(title, summary, "\n".join([frame, *renderer.elements, "</svg>"]))
 
+    def _wipe(self) -> None:
+        axes, figure = self.axes, self._figure
+        for mark in (*axes.patches, *axes.lines, *axes.collections, *axes.texts, *figure.texts, *figure.legends):
+            mark.remove()
+
     def _title_axes(self) -> None:
         # Placed here, since matplotlib would lay out every tick once more to find room.
         self.axes.set_xlabel(shorten(self.x.title, self.width + 2 * _MARGIN, TEXT))
@@ -202,6 +210,15 @@ class Chart:
             bbox_transform=self._figure.dpi_scale_trans,
         )
         return bottom + key.get_window_extent(renderer).height + _MARGIN
+
+
+@cache
+def _canvas() -> tuple["Figure", "Axes"]:
+    """Every chart is drawn on these, since making axes and their ticks takes as long as all the rest."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(dpi=72)
+    return figure, figure.add_axes((0, 0, 1, 1))
 
 
 def _columns(labels: Sequence[str], room: float) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -107,9 +108,10 @@ class Timeline:
         with Chart(self._across, upright, height=_HEIGHT, grid="y") as chart:
             if len(estimates) > _MOST_DOTS:
                 chart.axes.fill_between(places, lows, highs, color=BLUE, alpha=0.18, linewidth=0)
-                chart.axes.plot(
-                    places, values, ".-", color=BLUE, linewidth=1, markersize=4, markeredgewidth=0, label=_IN_USE
-                )
+                # A period between two gaps has no line to show it.
+                is_gap = np.isnan([math.nan, *values, math.nan])
+                dots: dict[str, Any] = {"markevery": is_gap[:-2] & is_gap[2:], "markersize": 4, "markeredgewidth": 0}
+                chart.axes.plot(places, values, ".-", color=BLUE, linewidth=1, label=_IN_USE, **dots)
             else:
                 chart.axes.vlines(places, lows, highs, color=BLUE, linewidth=1.2)
                 chart.axes.plot(places, values, color=RULE, linewidth=1)
