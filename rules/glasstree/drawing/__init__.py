@@ -5,7 +5,7 @@ from glasstree.drawing.diagrams import branch_svg, diagram, diagram_svg, printab
 from glasstree.drawing.feature_plots import contributions_plot, cuts_plot
 from glasstree.drawing.maps import regions_plot
 from glasstree.drawing.palette import class_colours
-from glasstree.drawing.plots import evaluation_plots, model_plots
+from glasstree.drawing.plots import evaluation_plots, model_plots, report_plots
 from glasstree.drawing.slices import map_axes, typical_values
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "model_plots",
     "printable_parts",
     "regions_plot",
+    "report_plots",
     "short_svg",
     "typical_values",
 ]

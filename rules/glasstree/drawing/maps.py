@@ -53,7 +53,7 @@ def regions_plot(
     given = parse_row(tree.schema, cells)
     values = {name: given.get(name, usual) for name, usual in typical_values(tree, axes).items() if name not in axes}
     found = list(regions(tree, axes, values))
-    scales = [_Scale.of(cards, name) for name in axes]
+    scales = [_FeatureAxis.of(cards, name) for name in axes]
 
     varied = joined([words.title(name) for name in axes])
     holding = _holding(cards, values, given)
@@ -92,14 +92,14 @@ def _checked(axes: Sequence[str], tree: Tree) -> Sequence[str]:
     return axes
 
 
-class _Scale(NamedTuple):
+class _FeatureAxis(NamedTuple):
     """A feature's numbers run from 0 to 1 on the axis, and a strip for its gaps follows."""
 
     numbers: Axis
     has_strip: bool
 
     @classmethod
-    def of(cls, cards: Cards, name: str) -> "_Scale":
+    def of(cls, cards: Cards, name: str) -> "_FeatureAxis":
         feature = cards.tree.schema[name]
         assert isinstance(feature, NumericFeature)
         low, high = feature.lowest, feature.highest
@@ -138,7 +138,7 @@ class _Tile(NamedTuple):
 
 
 def _rectangles(
-    cards: Cards, scales: Sequence[_Scale], found: Sequence[Region], summary: str, heading: str, holding: str
+    cards: Cards, scales: Sequence[_FeatureAxis], found: Sequence[Region], summary: str, heading: str, holding: str
 ) -> Plot:
     tree, is_flat = cards.tree, len(scales) == 1
     tiles = [
@@ -277,7 +277,9 @@ def _tip(cards: Cards, leaf: Leaf | None) -> str:
     return f"Rule {leaf.rule_id}. {rule}" + f" ({rows})" * bool(rows)
 
 
-def _steps(cards: Cards, scale: _Scale, found: Sequence[Region], summary: str, heading: str, holding: str) -> Plot:
+def _steps(
+    cards: Cards, scale: _FeatureAxis, found: Sequence[Region], summary: str, heading: str, holding: str
+) -> Plot:
     tree, words = cards.tree, cards.words
     evidence = rule_evidence(tree)
 

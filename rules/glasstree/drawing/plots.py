@@ -19,14 +19,18 @@ _KEPT: WeakKeyDictionary[Tree, tuple[Report, dict[str, Plot]]] = WeakKeyDictiona
 
 
 def model_plots(model: Fitted) -> dict[str, Plot]:
-    """Judged on the held-back rows, or on the training rows where there are none. They are kept with the model."""
+    return report_plots(model) | _present(map=regions_plot(model.tree) if map_axes(model.tree) else None)
+
+
+def report_plots(model: Fitted) -> dict[str, Plot]:
+    """All but the map. Judged on the held-back rows, or else on the training rows. They are kept with the model."""
     kept = _KEPT.get(model.tree)
     if kept is None or kept[0] is not model.report:
-        kept = _KEPT[model.tree] = model.report, _model_plots(model.tree, model.report)
+        kept = _KEPT[model.tree] = model.report, _report_plots(model.tree, model.report)
     return dict(kept[1])
 
 
-def _model_plots(tree: Tree, report: Report) -> dict[str, Plot]:
+def _report_plots(tree: Tree, report: Report) -> dict[str, Plot]:
     words, tallies, judged = wording_of(tree), tree.test if tree.how else tree.train, report.test or report.train
     rows, cutoffs = f"{words.test_noun if tree.how else words.row_noun}s", cutoff_table(tree, tallies)
     curves = tree.evidence.survival_curves(tree.is_leaf) if tree.evidence else ()
@@ -37,7 +41,6 @@ def _model_plots(tree: Tree, report: Report) -> dict[str, Plot]:
         roc=roc_plot(cutoffs, judged, rows) if judged else None,
         cutoffs=cutoffs_plot(tree, cutoffs, rows),
         decision=decision_plot(tree, decision_curve(cutoffs), rows),
-        map=regions_plot(tree) if map_axes(tree) else None,
     )
 
 

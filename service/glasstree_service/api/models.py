@@ -72,7 +72,7 @@ def create_model(service: Service, caller: Caller) -> Created[ModelJson] | Accep
         table = stage_table(service, caller, upload.stream)
     order = Training(id=model_id, table_id=table.id, options=options, **dict(reading))
     job = jobs.submit(service, caller, order, wait=seconds_to_wait())
-    return _created(models.get_model(service, caller, model_id)) if job.ended else accepted(job)
+    return created(models.get_model(service, caller, model_id)) if job.ended else accepted(job)
 
 
 @routes.post("/imports", needs=Permission.TRAIN, tree=ImportFields, parameters=[IDEMPOTENCY_KEY, PREFER])
@@ -81,7 +81,7 @@ def import_model(service: Service, caller: Caller) -> Created[ModelJson] | Accep
     upload = uploaded_tree(service)
     order = Importing(id=id_for_result(), content=upload.content, fields=parsed(ImportFields, upload.fields))
     job = jobs.bring_in(service, caller, order, upload.table, wait=seconds_to_wait())
-    return accepted(job) if job else _created(models.get_model(service, caller, order.id))
+    return accepted(job) if job else created(models.get_model(service, caller, order.id))
 
 
 @routes.get("/models", needs=Permission.LIST_MODELS)
@@ -124,5 +124,5 @@ def erase_model(service: Service, caller: Caller, model: str, body: NewErasure) 
     return Ok({"predictions": erased.predictions, "related": erased.related})
 
 
-def _created(stored: StoredModel) -> Created[ModelJson]:
+def created(stored: StoredModel) -> Created[ModelJson]:
     return Created(model_json(stored), location=link("models", stored.record.id))

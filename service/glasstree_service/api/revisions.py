@@ -6,9 +6,10 @@ from glasstree.editing import Edit, parse_edits
 from glasstree_service import jobs
 from glasstree_service.access import Caller, Permission
 from glasstree_service.api.jobs import JobJson, accepted
-from glasstree_service.api.model_json import ModelJson, model_json
+from glasstree_service.api.model_json import ModelJson
+from glasstree_service.api.models import created
 from glasstree_service.api.parsing import IDEMPOTENCY_KEY, PREFER, StrictInput, id_for_result, seconds_to_wait
-from glasstree_service.api.responses import Accepted, Created, link
+from glasstree_service.api.responses import Accepted, Created
 from glasstree_service.api.routes import Routes
 from glasstree_service.context import Service
 from glasstree_service.usecases.lookup import find_record
@@ -35,6 +36,4 @@ def create_revision(
         comment=checked_comment(body.comment),
     )
     job = jobs.submit(service, caller, order, wait=seconds_to_wait())
-    if not job.ended:
-        return accepted(job)
-    return Created(model_json(get_model(service, caller, order.id)), location=link("models", order.id))
+    return created(get_model(service, caller, order.id)) if job.ended else accepted(job)

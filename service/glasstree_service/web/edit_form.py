@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from glasstree.editing.edits import ENDS
 from glasstree.errors import InputError
 from glasstree.tree.schema import Level
-from glasstree_service.web.forms import DAMAGED, checked, column_of
+from glasstree_service.web.forms import DAMAGED, checked, column_of, separated
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
@@ -48,7 +48,7 @@ def edit_of_form() -> dict[str, Any]:
 
 def levels_of(text: str) -> tuple[Level, ...]:
     """With commas between. They are numbers where all are written so, as a table's column would be."""
-    words = [word.strip() for word in text.split(",") if word.strip()]
+    words = separated(text, ",")
     return tuple(map(orjson.loads, words) if all(map(_NUMBER.fullmatch, words)) else words)
 
 

@@ -18,7 +18,7 @@ from glasstree_service.usecases.inspecting import inspect_model
 from glasstree_service.usecases.revising import Blank, DraftRequest, EditTrial, Revising, Trying, checked_comment
 from glasstree_service.web import results
 from glasstree_service.web.edit_form import edit_of_form, levels_of
-from glasstree_service.web.forms import DAMAGED, filled
+from glasstree_service.web.forms import DAMAGED, filled, paragraph
 from glasstree_service.web.large_trees import branch_around
 from glasstree_service.web.progress import follow
 from glasstree_service.web.rendering import go_to, link, render
@@ -62,7 +62,7 @@ def try_edit(service: Service, caller: Caller) -> Response:
 
 @pages.post("/revisions", needs=Permission.TRAIN)
 def save_edits(service: Service, caller: Caller) -> Response:
-    comment = checked_comment(request.form.get("comment", "").replace("\r\n", "\n"))
+    comment = checked_comment(paragraph("comment"))
     order = Revising(id=job_id(service, caller), comment=comment, **dict(_draft_of_form()))
     return follow(service, jobs.submit(service, caller, order, wait=results.WAIT_SECONDS))
 
@@ -106,7 +106,6 @@ def _workbench(service: Service, caller: Caller, trial: EditTrial) -> Response:
         tables=Tables(tree),
         node=tree.nodes[number],
         arriving=tree.regions.conditions_at(number),
-        above=tree.questions_above(number),
         branch=branch_around(tree, number),
     )
 

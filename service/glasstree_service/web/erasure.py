@@ -7,6 +7,7 @@ from glasstree_service.access import Caller, Permission
 from glasstree_service.context import Service
 from glasstree_service.events import Event
 from glasstree_service.usecases import erasing
+from glasstree_service.web.forms import paragraph
 from glasstree_service.web.models import titles_of
 from glasstree_service.web.rendering import day_of, go_to, link, render
 from glasstree_service.web.repeats import confirm
@@ -43,7 +44,7 @@ def erase_table(service: Service, caller: Caller, model: str) -> Response:
 
 @pages.post("/models/<model>/erasure", needs=Permission.ERASE)
 def erase_model(service: Service, caller: Caller, model: str) -> Response:
-    erasing.erase_model(service, caller, model, request.form.get("reason", "").replace("\r\n", "\n"))
+    erasing.erase_model(service, caller, model, paragraph("reason"))
     return go_to(link("log_page", subject=model))
 
 

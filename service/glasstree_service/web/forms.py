@@ -67,6 +67,15 @@ def _complaint(error: Mapping[str, Any]) -> str:
     return f"`{error['loc'][0]}` {need.format(**bounds).removesuffix('.0')}.{advice}"
 
 
+def paragraph(name: str) -> str:
+    """Browsers send every line break as CR LF."""
+    return request.form.get(name, "").replace("\r\n", "\n")
+
+
+def separated(text: str, mark: str) -> list[str]:
+    return [item.strip() for item in text.split(mark) if item.strip()]
+
+
 def sha256_of(file: IO[bytes]) -> str:
     file.seek(0)
     digest = hashlib.file_digest(cast(BufferedIOBase, file), "sha256").hexdigest()

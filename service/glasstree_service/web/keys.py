@@ -18,7 +18,7 @@ from glasstree_service.web.routes import Pages
 pages = Pages()
 
 
-class NewKey(BaseModel):
+class KeyForm(BaseModel):
     name: str
     role: Role
     last_day: date | None = None
@@ -31,7 +31,7 @@ def keys_page(service: Service, caller: Caller) -> Response:
 
 @pages.post("/keys", needs=Permission.MANAGE_KEYS)
 def create_key(service: Service, caller: Caller) -> Response:
-    wanted = filled(NewKey)
+    wanted = filled(KeyForm)
     expiry = datetime.combine(wanted.last_day, time.max) if wanted.last_day else None
     key_id = result_id(caller)
     namesakes = keys.working_keys_of(service, caller, wanted.name)

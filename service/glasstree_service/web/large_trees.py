@@ -1,12 +1,9 @@
 """What a page shows of a tree that is too large to show whole."""
 
-from dataclasses import replace
-from heapq import nlargest
 from typing import NamedTuple
 
 from glasstree.drawing import branch_svg, diagram_svg, short_svg
-from glasstree.drawing.tabulating import Table
-from glasstree.outcomes import wording_of
+from glasstree.drawing.tabulating import Tables
 from glasstree.tree import Tree
 from glasstree.tree.conditions import Condition
 from glasstree.tree.nodes import Leaf
@@ -18,6 +15,9 @@ _LEVELS = 3
 # Browsers take seconds to lay out, and to sort, a table of thousands of rules.
 _MOST_RULES = 500
 
+# A feature with more categories is typed, not chosen, since its list would be megabytes.
+MOST_CHOICES = 2_000
+
 
 class ShownBranch(NamedTuple):
     root: int
@@ -27,14 +27,8 @@ class ShownBranch(NamedTuple):
     short_svg: str | None  # the whole tree, with rules of one answer joined
 
 
-def largest_rules(table: Table, tree: Tree) -> Table:
-    """Of a table whose lines begin with a rule's number."""
-    if tree.leaves <= _MOST_RULES:
-        return table
-    kept = {rule.id for rule in nlargest(_MOST_RULES, tree.rules, key=lambda rule: rule.leaf.rows)}
-    which = f"with most {wording_of(tree).row_noun}s" if tree.evidence else "that come first"
-    caption = f"{table.caption}: the {_MOST_RULES} of {tree.leaves:,} {which}"
-    return replace(table, caption=caption, rows=[row for row in table.rows if row.cells[0].sort in kept])
+def tables_of(tree: Tree) -> Tables:
+    return Tables(tree, most_rules=_MOST_RULES)
 
 
 def branch_around(tree: Tree, number: int) -> ShownBranch:

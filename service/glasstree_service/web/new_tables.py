@@ -7,7 +7,6 @@ from tempfile import TemporaryFile
 from flask import Response, request
 
 from glasstree.drawing import evaluation_plots
-from glasstree.drawing.tabulating import Tables
 from glasstree.judging import evaluation_findings, evaluation_summary
 from glasstree.wording import counted
 from glasstree_service import jobs
@@ -20,7 +19,8 @@ from glasstree_service.usecases.batches import Batching
 from glasstree_service.usecases.inspecting import inspect_model
 from glasstree_service.usecases.models import get_model
 from glasstree_service.usecases.staging import Reading, stage_table
-from glasstree_service.web.forms import checked, chosen_file, filled
+from glasstree_service.web.forms import checked, chosen_file, filled, paragraph, separated
+from glasstree_service.web.large_trees import tables_of
 from glasstree_service.web.progress import WAIT_SECONDS, follow
 from glasstree_service.web.rendering import go_to, link, render, with_notice
 from glasstree_service.web.repeats import job_id, result_id
@@ -64,7 +64,7 @@ def evaluations_page(service: Service, caller: Caller, model: str) -> Response:
 @pages.post("/models/<model>/evaluations", needs=Permission.EVALUATE, takes_file=True)
 def evaluate(service: Service, caller: Caller, model: str) -> Response:
     model_id, file = inspect_model(service, caller, model).record.id, chosen_file()
-    given = {"name": request.form.get("name") or None, "subgroups": _columns(request.form.get("subgroups", ""))}
+    given = {"name": request.form.get("name") or None, "subgroups": separated(request.form.get("subgroups", ""), ",")}
     options = checked(evaluating.EvaluationOptions, dict(filled(Reading)) | given)
     jobs.refuse_if_full(service)
     order_id, table_id = job_id(service, caller), stage_table(service, caller, file).id
@@ -85,7 +85,7 @@ def evaluation_page(service: Service, caller: Caller, model: str, evaluation_id:
         withdrawal=withdrawal,
         may_withdraw=evaluating.may_withdraw(caller, kept),
         evaluation=evaluation,
-        tables=Tables(tree),
+        tables=tables_of(tree),
         plots=plots,
         findings=findings,
         summary=evaluation_summary(tree, evaluation, findings),
@@ -94,9 +94,5 @@ def evaluation_page(service: Service, caller: Caller, model: str, evaluation_id:
 
 @pages.post("/models/<model>/evaluations/<evaluation_id>/withdrawal", needs=Permission.EVALUATE)
 def withdraw_evaluation(service: Service, caller: Caller, model: str, evaluation_id: str) -> Response:
-    evaluating.withdraw_evaluation(service, caller, model, evaluation_id, request.form.get("reason", ""))
+    evaluating.withdraw_evaluation(service, caller, model, evaluation_id, paragraph("reason"))
     return go_to(link("evaluation_page", model=model, evaluation_id=evaluation_id))
-
-
-def _columns(typed: str) -> list[str]:
-    return [name.strip() for name in typed.split(",") if name.strip()]

@@ -18,7 +18,7 @@ from glasstree_service.ids import new_id
 from glasstree_service.records import ModelRecord
 from glasstree_service.web.forms import token_of
 from glasstree_service.web.labels import in_page_words
-from glasstree_service.web.large_trees import largest_rules
+from glasstree_service.web.large_trees import MOST_CHOICES
 from glasstree_service.web.visitors import current_visitor
 
 _HEADERS = {
@@ -93,13 +93,13 @@ _templates.globals |= {
     "visitor": current_visitor,
     "KINDS": KINDS,
     "METRIC_TITLES": METRIC_TITLES,
+    "MOST_CHOICES": MOST_CHOICES,
     "wording_of": wording_of,
     "TASKS": TASKS,
 }
 _templates.filters |= {
     "counted": wording.counted,
     "joined": wording.joined,
-    "largest_rules": largest_rules,
     "level": wording.level_text,
     "message": in_page_words,
     "metric": lambda value, name: metric_format(name)(value),

@@ -4,8 +4,7 @@ from typing import Any
 
 from flask import Response, request
 
-from glasstree.drawing import model_plots
-from glasstree.drawing.tabulating import Tables
+from glasstree.drawing import report_plots
 from glasstree.exporting import DIALECTS, FORMATS
 from glasstree.judging import model_summary
 from glasstree.judging.rule_figures import judged_cutoffs
@@ -14,13 +13,12 @@ from glasstree_service.access import Caller, Permission
 from glasstree_service.api.downloads import DiagramQuery, DownloadQuery, SqlDownloadQuery
 from glasstree_service.api.responses import attachment
 from glasstree_service.context import Service
-from glasstree_service.errors import NotFound
 from glasstree_service.usecases import downloads
 from glasstree_service.usecases.evaluating import current_findings
 from glasstree_service.usecases.inspecting import PlottingCuts, check_node, inspect_model
 from glasstree_service.usecases.lookup import StoredModel
 from glasstree_service.web.forms import column_of, filled
-from glasstree_service.web.large_trees import branch_around
+from glasstree_service.web.large_trees import branch_around, tables_of
 from glasstree_service.web.progress import follow
 from glasstree_service.web.rendering import render
 from glasstree_service.web.results import WAIT_SECONDS, result_or_job, shows
@@ -41,7 +39,7 @@ def report_page(service: Service, caller: Caller, model: str) -> Response:
         **_at_node(stored, request.args.get("node", 0, type=int)),
         summary=model_summary(tree, stored.model.report, findings),
         findings=findings,
-        plots=model_plots(stored.model),
+        plots=report_plots(stored.model),
         cutoffs=judged_cutoffs(tree),
         formats=FORMATS,
         dialects=DIALECTS,
@@ -80,12 +78,10 @@ def download_pack(service: Service, caller: Caller, model: str) -> Response:
 
 def _at_node(stored: StoredModel, number: int) -> dict[str, Any]:
     tree = stored.model.tree
-    if not 0 <= number < len(tree.nodes):
-        raise NotFound("This model has no such node.")
+    check_node(stored, number)
     return {
         "stored": stored,
-        "tables": Tables(tree),
+        "tables": tables_of(tree),
         "node": tree.nodes[number],
-        "above": tree.questions_above(number),
         "branch": branch_around(tree, number),
     }

@@ -16,7 +16,7 @@ from glasstree_service.usecases.inspecting import inspect_model
 from glasstree_service.usecases.lookup import find_record
 from glasstree_service.usecases.models import list_models
 from glasstree_service.usecases.replaying import Replaying, how_to_repeat
-from glasstree_service.web.forms import filled
+from glasstree_service.web.forms import filled, paragraph
 from glasstree_service.web.rendering import go_to, link, render, title_of
 from glasstree_service.web.repeats import confirm
 from glasstree_service.web.results import result_or_job, shows
@@ -54,7 +54,7 @@ def sign_off(service: Service, caller: Caller, model: str) -> Response:
         if not decision.comment.strip():
             raise InputError("Say in `comment` why the model is retired.")
         confirm(_what_retiring_does(service, caller, record), f"Retire {title_of(record)} for good")
-    record = reviewing.sign_off(service, caller, model, decision.status, decision.comment.replace("\r\n", "\n"))
+    record = reviewing.sign_off(service, caller, model, decision.status, paragraph("comment"))
     return go_to(link("review_page", model=record.id))
 
 

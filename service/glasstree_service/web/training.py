@@ -17,7 +17,7 @@ from glasstree_service.usecases.previewing import Previewing, preview_table
 from glasstree_service.usecases.staging import Reading, stage_table
 from glasstree_service.usecases.training import Training
 from glasstree_service.web import training_form
-from glasstree_service.web.forms import checked, chosen_file, filled, sha256_of
+from glasstree_service.web.forms import checked, chosen_file, filled, separated, sha256_of
 from glasstree_service.web.progress import WAIT_SECONDS, follow
 from glasstree_service.web.rendering import go_to, link, render
 from glasstree_service.web.repeats import job_id
@@ -77,7 +77,7 @@ def train(service: Service, caller: Caller) -> Response:
 @pages.post("/imports", needs=Permission.TRAIN, takes_file=True)
 def import_model(service: Service, caller: Caller) -> Response:
     given = {name: request.form.get(name) or None for name in ImportFields.model_fields}
-    subgroups = [name.strip() for name in request.form.get("subgroups", "").split(",") if name.strip()]
+    subgroups = separated(request.form.get("subgroups", ""), ",")
     fields = checked(ImportFields, given | {"subgroups": subgroups or None})
     order = Importing(id=job_id(service, caller), content=chosen_file().read(), fields=fields)
     table = request.files.get("table")

@@ -10,7 +10,7 @@ from glasstree.model import Model
 from glasstree.options import Options
 from glasstree.wording import level_text
 from glasstree_service.usecases.previewing import ColumnChoices
-from glasstree_service.web.forms import by_column, checked, column_of, token_of
+from glasstree_service.web.forms import by_column, checked, column_of, paragraph, separated, token_of
 
 _ROLES = ("target", "event", "exposure", "weight", "group")
 
@@ -24,7 +24,7 @@ def training_options() -> Options:
     choices = column_choices()
     if "target" not in (roles := choices.roles):
         raise InputError("Choose the column to predict.")
-    given: dict[str, Any] = {name: text for name in _PLAIN if (text := request.form.get(name, "").strip())}
+    given: dict[str, Any] = {name: text for name in _PLAIN if (text := paragraph(name).strip())}
     given |= {"labels": by_column("label"), "units": by_column("unit"), "monotonic": by_column("monotonic")}
     given["value_labels"] = {name: _words_by_value(text, name) for name, text in by_column("value_labels").items()}
     given["ordered"] = {column: _levels(column) for column in _marked("ordered")}
@@ -78,7 +78,7 @@ def column_choices() -> ColumnChoices:
         roles=roles,
         task=request.form.get("task") or None,
         event_value=request.form.get("event_value", "").strip() or None,
-        censored=_items(request.form.get("censored", "")) or None,
+        censored=separated(request.form.get("censored", ""), ";") or None,
         missing=_markers(request.form.get("missing", "")),
         confirmed=_marked("confirmed"),
         categorical=_marked("categorical") + _marked("ordered"),
@@ -87,13 +87,9 @@ def column_choices() -> ColumnChoices:
     )
 
 
-def _items(text: str) -> list[str]:
-    return [item.strip() for item in text.split(";") if item.strip()]
-
-
 def _markers(text: str) -> list[str] | dict[str, list[str]]:
     """From "-999; unknown", or from "pain = 99; pain = 77; sbp = -999"."""
-    markers = _items(text)
+    markers = separated(text, ";")
     if not any("=" in marker.lstrip("<>=") for marker in markers):
         return markers
     of_column: dict[str, list[str]] = {}
@@ -106,7 +102,7 @@ def _markers(text: str) -> list[str] | dict[str, list[str]]:
 
 def _words_by_value(text: str, column: str) -> dict[str, str]:
     """From "0 = alive; 1 = dead"."""
-    pairs = [pair.partition("=") for pair in text.split(";") if pair.strip()]
+    pairs = [pair.partition("=") for pair in separated(text, ";")]
     if not all(value.strip() and words.strip() for value, _, words in pairs):
         raise InputError(
             f'Write the words for "{column}" as value = words, with semicolons between: 0 = alive; 1 = dead.',
@@ -120,7 +116,7 @@ def _as_pairs(words: Mapping[str, str]) -> str:
 
 
 def _levels(column: str) -> list[str]:
-    levels = _items(by_column("ordered").get(column, ""))
+    levels = separated(by_column("ordered").get(column, ""), ";")
     if len(levels) < 2:
         raise InputError(
             f'List the levels of "{column}", lowest first, with semicolons between: mild; moderate; severe.',

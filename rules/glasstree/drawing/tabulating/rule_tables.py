@@ -1,6 +1,8 @@
 """Tables of a tree's rules: what each says, and how it fared."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from heapq import nlargest
 
 from markupsafe import Markup
 
@@ -14,7 +16,8 @@ from glasstree.judging.rule_figures import rule_evidence
 from glasstree.outcomes import Wording
 from glasstree.outcomes.performance import Performance
 from glasstree.tree.nodes import Leaf
-from glasstree.wording import percent
+from glasstree.tree.source import UNCHECKED_CLAIMS, TreeSource
+from glasstree.wording import joined, percent, shortened
 
 _HELD_UP = {"held": "yes", "did_not_hold": "no", "too_few_rows": "too few", None: ""}
 _MOST_AGREEMENTS, _MOST_NAMED = 20, 6
@@ -23,6 +26,7 @@ _BAR_WIDTH, _BAR_INSET = 96, 4
 
 class RuleTables:
     words: Wording
+    _most_rules: int
 
     def rules(
         self,
@@ -33,7 +37,7 @@ class RuleTables:
     ) -> Table:
         """On the held-back rows, unless `evidence` and `result` are an evaluation's. `most` cuts lists short."""
         words, tree = self.words, self.words.tree
-        records = evidence or rule_evidence(tree)
+        records = [each for each in evidence or rule_evidence(tree) if each.rule in self._listed]
         is_trained, is_tested = tree.train is not None, bool(evidence or tree.test)
         new = "New" if evidence else words.test_noun.split()[0].capitalize()
         ends = worth_showing([found for each in records for found in (each.train, each.test) if found])
@@ -41,7 +45,8 @@ class RuleTables:
         axis = (share_axis if measure.is_share else number_axis)("", ends or [0, 1])
         has_stated = not is_trained and bool(tree.estimates.scored_labels)
         rows = []
-        for rule, record in zip(tree.rules, records, strict=True):
+        for record in records:
+            rule = tree.rules[record.rule - 1]
             conditions = [words.condition(condition, most=most) for condition in rule.conditions] or ["in every case"]
             cells = [
                 Cell(str(rule.id), sort=rule.id),
@@ -60,8 +65,10 @@ class RuleTables:
             rows.append(Row(cells + [_bars(axis, record)] * bool(ends), kind, "" if evidence else f"rule-{rule.id}"))
         columns = ["Rule", "If", "Predicts", *["Training rows", f"Training {measure.noun}"] * is_trained]
         columns += [f"Stated {measure.noun}"] * has_stated
+        is_cut = most is not None and any(len(feature.levels) > most + 1 for feature in tree.used_features)
+        cut = " Long lists of categories are cut short here; the downloads give every rule whole." * is_cut
         if not ends:
-            return Table("rules", "The rules", columns, rows, NO_EVIDENCE)
+            return Table("rules", self._captioned("The rules"), columns, rows, NO_EVIDENCE + cut)
         columns += [f"{new} rows", f"{new} {measure.noun}", "Held up"] * is_tested
         is_unweighted = bool(result and words.is_weighted and not words.about(result).is_weighted)
         note = f"The {measure.noun} is {measure.meaning}{' in training only' * is_unweighted}. "
@@ -70,8 +77,8 @@ class RuleTables:
             note += f": training above, {new.lower()} rows below. A rule held up if the two differ only as by chance"
         elif is_tested:
             note += ". A rule held up if it states a figure, and that lies in the interval"
-        caption = "Each rule on the new rows" if evidence else "Each rule and its evidence"
-        return Table("rules", caption, [*columns, f"{axis.ticks[0][1]} to {axis.ticks[-1][1]}"], rows, f"{note}.")
+        caption = self._captioned("Each rule on the new rows" if evidence else "Each rule and its evidence")
+        return Table("rules", caption, [*columns, f"{axis.ticks[0][1]} to {axis.ticks[-1][1]}"], rows, f"{note}.{cut}")
 
     def agreements(self) -> Table | None:
         """For a tree that imitates a black box."""
@@ -108,12 +115,44 @@ class RuleTables:
                 "flagged" * share.shifted,
             )
             for share in drift.rules
+            if share.rule in self._listed
         ]
         note = (
             f"{percent(drift.moved)} of the new rows would have to change rule to match training. "
             f"Chance alone seldom gives more than {percent(drift.moved_by_chance)}."
         )
-        return Table("drift", "How rows spread over the rules", ["Rule", "Training rows", "New rows"], rows, note)
+        caption = self._captioned("How rows spread over the rules")
+        return Table("drift", caption, ["Rule", "Training rows", "New rows"], rows, note)
+
+    def claims(self, source: TreeSource) -> Table | None:
+        """What an imported tree's file says of itself."""
+        claimed = source.rules_by_claim()
+        classes = self.words.classes if any(claim.counts for claim in claimed) else ()
+        rows = [
+            Row(
+                [
+                    Cell(joined(list(map(str, rules))), sort=rules[0]),
+                    Cell(claim.node),
+                    *(figure(each, shortened) for each in (claim.rows, *(claim.counts or [None] * len(classes)))),
+                ]
+            )
+            for claim, rules in claimed.items()
+            if self._listed.intersection(rules)
+        ]
+        columns = ["Rules", "In the source", "Rows claimed", *map(self.words.predicted, classes)]
+        caption = self._captioned("Counts that the source claims")
+        return Table("claims", caption, columns, rows, UNCHECKED_CLAIMS) if rows else None
+
+    @cached_property
+    def _listed(self) -> set[int]:
+        return {rule.id for rule in nlargest(self._most_rules, self.words.tree.rules, key=lambda rule: rule.leaf.rows)}
+
+    def _captioned(self, caption: str) -> str:
+        tree = self.words.tree
+        if tree.leaves <= self._most_rules:
+            return caption
+        which = f"with most {self.words.row_noun}s" if tree.evidence else "that come first"
+        return f"{caption}: the {self._most_rules} of {tree.leaves:,} {which}"
 
 
 def _stated(words: Wording, leaf: Leaf) -> float | None:
