@@ -87,6 +87,11 @@ def living_processes():
     return {int(pid): int(group) for pid, group, state in map(str.split, table.splitlines()) if state[0] != "Z"}
 
 
+def children_of(pid):
+    table = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
+    return {int(child) for child, parent in map(str.split, table.splitlines()) if int(parent) == pid}
+
+
 def every_item(http, path):
     while path:
         page = http.get(path).json()

@@ -1,10 +1,14 @@
 """One real `glasstree serve --demo`, used as a newcomer and as an operator would."""
 
 import json
+import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
+import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,8 +19,8 @@ from glasstree_service import demo
 from glasstree_service.cli.key_commands import keys
 from glasstree_service.serving import welcome
 from tests.needs import need
-from tests.ops.support import glasstree, train_exam
-from tests.servers import Http, environment, serving, until
+from tests.ops.support import glasstree, living_processes, train_exam
+from tests.servers import PATIENCE, Http, environment, serving, until
 from tests.service.fixtures import on_sqlite_only
 
 EXPLANATION = "/api/v1/models/<model>/explanation"
@@ -31,6 +35,14 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="module")
 def births(server):
     return server.http.get("/api/v1/models?name=births").json()["items"][0]["id"]
+
+
+def test_on_linux_every_process_is_a_fork_that_shares_the_imports(server):
+    """A process that started afresh would have another command line."""
+    need(sys.platform == "linux", "Linux")
+    pids = [pid for pid, group in living_processes().items() if group == server.process.pid]
+    assert len(pids) >= 6
+    assert len({Path(f"/proc/{pid}/cmdline").read_bytes() for pid in pids} - {b""}) == 1
 
 
 def test_each_printed_curl_line_works_as_pasted(server, tmp_path):
@@ -148,6 +160,17 @@ def test_commands_work_beside_the_running_service(server, tmp_path):
     assert glasstree(server.home, "worker", "--check").exit_code == 0
     assert glasstree(server.home, "backup", tmp_path / "backup").exit_code == 0
     assert "Stop the service" in glasstree(server.home, "restore", "--replace", tmp_path / "backup").output
+
+
+def test_ctrl_c_leaves_one_whole_database_file_and_no_process(server):
+    """It ends the service that the tests above share."""
+    assert server.http.post("/api/v1/keys", json={"name": "Ward 9", "role": "client"}).ok
+    os.killpg(server.process.pid, signal.SIGINT)
+    assert server.process.wait(PATIENCE) == 0
+    assert not (server.home / "glasstree.db-wal").exists()
+    assert b"Ward 9" in (server.home / "glasstree.db").read_bytes()
+    assert server.process.pid not in living_processes().values()
+    assert '"level":"error"' not in server.log
 
 
 @on_sqlite_only

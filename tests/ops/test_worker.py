@@ -14,7 +14,7 @@ from glasstree_service.store.backends import SQLite
 from glasstree_service.store.database import Store
 from glasstree_service.store.queue import queue_client
 from tests.needs import need
-from tests.ops.support import ended_job, freeze, living_processes, process_of, start_training, train_exam
+from tests.ops.support import children_of, ended_job, freeze, living_processes, process_of, start_training, train_exam
 from tests.servers import serving, until
 
 
@@ -149,6 +149,26 @@ def test_a_killed_worker_is_restarted_and_gives_exactly_one_model(server, slow):
     assert len(trainings_of(server.http, job_id)) == 1
 
 
+def test_a_killed_web_process_is_replaced(server):
+    (granian,) = children_of(server.process.pid) - {server.logged("worker started")[-1]["pid"]}
+    (web,) = children_of(granian)
+    os.kill(web, signal.SIGKILL)
+    until(lambda: children_of(granian) - {web}, "another")
+    server.wait_for("/healthz")
+    train_exam(server.http)
+
+
+def test_a_job_outlives_the_process_that_forked_it(server, slow):
+    job_id = start_training(server.http, slow, max_depth=1)
+    pid = process_of(server, job_id)
+    (forker,) = children_of(server.logged("worker started")[-1]["pid"])
+    os.kill(forker, signal.SIGKILL)
+    until(lambda: pid not in living_processes(), "the job's process to follow it")
+    assert ended_job(server.http, job_id)["status"] == "done"
+    train_exam(server.http)
+    assert len(trainings_of(server.http, job_id)) == 1
+
+
 @pytest.mark.drill
 def test_a_job_whose_worker_keeps_dying_fails_with_a_reason(tmp_path, slow):
     with serving(tmp_path, job_attempts=2) as server:
@@ -206,3 +226,4 @@ def test_kill_9_of_the_service_leaves_no_process_behind(server, slow):
     process_of(server, start_training(server.http, slow))
     server.stop(signal.SIGKILL)
     until(lambda: server.process.pid not in living_processes().values(), "no orphan to be left")
+    assert list(Path("/dev/shm").glob(f"glasstree-{server.process.pid}-*")) == []

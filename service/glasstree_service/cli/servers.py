@@ -25,56 +25,49 @@ _MOST_DEFAULT_WORKERS = 4
 @click.option("--no-jobs", is_flag=True, help="Start no job worker; `glasstree worker` runs elsewhere.")
 def serve(host: str, port: int, workers: int | None, demo: bool, no_jobs: bool) -> None:
     """Serve the API and the pages, and run jobs."""
-    from glasstree_service.serving import server
     from glasstree_service.serving.address import Address
+    from glasstree_service.serving.metrics_folder import metrics_folder
 
     workers = workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS)
     with configured() as settings:
-        _start_log(settings)
-        _require_graphviz()
-        job_worker = None if no_jobs else run_worker
-        server.serve(settings, Address.free(host, port), workers=workers, demo=demo, job_worker=job_worker)
+        _start(settings)
+        address = Address.free(host, port)
+        with metrics_folder() as folder:
+            from glasstree_service.serving import server  # prometheus_client looks for that folder as it is imported
+
+            server.serve(settings, address, folder, workers=workers, demo=demo, jobs=not no_jobs)
 
 
 @click.command()
 @click.option("--check", is_flag=True, help="Start nothing; exit with 0 if a worker on this machine is alive.")
 def worker(check: bool) -> None:
     """Run trainings, evaluations and packs. With PostgreSQL, on any number of machines."""
-    if not check:
-        _require_graphviz()
-        return run_worker()
+    if check:
+        _check_worker()
+    else:
+        _run_worker()
+
+
+def _check_worker() -> None:
     from glasstree_service.jobs.heartbeat import living_workers
 
     with existing_service() as service:
         if not living_workers(service, on_this_machine=True):
             raise click.ClickException("No worker on this machine is alive.")
-    return None
 
 
-def run_worker() -> None:
-    from glasstree_service.processes import StopSignal, prepare_forks
-
-    # Before the slow imports, so that the forks' run beside this process's own.
-    stop = StopSignal()
-    prepare_forks("glasstree_service.jobs.job_process")
+def _run_worker() -> None:
     from glasstree_service.jobs.worker import work
 
     with configured() as settings:
-        _start_log(settings)
-        work(settings, stop)
+        _start(settings)
+        work(settings)
 
 
-def _require_graphviz() -> None:
-    """Otherwise the service would look healthy while every diagram, pack and model's page failed."""
-    from glasstree.drawing.rendering import GraphvizError, check_graphviz
+def _start(settings: "Settings") -> None:
+    from glasstree.drawing.rendering import check_graphviz
 
-    try:
-        check_graphviz()
-    except GraphvizError as error:
-        raise click.ClickException(str(error)) from None
-
-
-def _start_log(settings: "Settings") -> None:
     start_logging(settings.log_level)
+    check_graphviz()  # or the service would look healthy while every diagram, pack and model's page failed
     if settings.database_url and not settings.signing_key:
         log.warning("GLASSTREE_SIGNING_KEY is unset, so each data folder signs with a key of its own")

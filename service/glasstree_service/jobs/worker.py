@@ -4,14 +4,17 @@ import logging
 import os
 import time
 from contextlib import closing, suppress
+from functools import partial
 
 from glasstree_service.context import Service
 from glasstree_service.errors import Unavailable
 from glasstree_service.jobs import recovery
+from glasstree_service.jobs.forking import Forker
 from glasstree_service.jobs.heartbeat import Heartbeat, worker_name
+from glasstree_service.jobs.job_process import perform_one
 from glasstree_service.jobs.workflow import Workflows
-from glasstree_service.logs import fields
-from glasstree_service.processes import StopSignal, wait_for_forks
+from glasstree_service.logs import fields, start_logging
+from glasstree_service.processes import StopSignal
 from glasstree_service.settings import Settings
 from glasstree_service.store import rewriting
 from glasstree_service.store.queue import queue_client
@@ -24,11 +27,16 @@ _SUMMARY_SECONDS = 30
 _TIDY_SECONDS = 600
 
 
-def work(settings: Settings, stop: StopSignal) -> None:
+def work(settings: Settings) -> None:
     """SIGTERM gives running jobs the time to end. SIGINT hands them back at once."""
-    with closing(Service.open(settings)) as service, worker_name(settings.home) as name:
-        workflows = Workflows(service, name, stop)
-        wait_for_forks()
+    stop = StopSignal()
+    start_logging(settings.log_level)
+    with (
+        closing(Forker(partial(perform_one, settings))) as forker,
+        closing(Service.open(settings)) as service,
+        worker_name(settings.home) as name,
+    ):
+        workflows = Workflows(service, name, forker, stop)
         with Heartbeat(service, name) as heartbeat:
             workflows.start()
             log.info("worker started", extra=fields(worker=name, pid=os.getpid()))

@@ -16,6 +16,7 @@ from glasstree.errors import LimitError
 from glasstree_service.context import Service
 from glasstree_service.errors import Unavailable
 from glasstree_service.jobs import lifecycle
+from glasstree_service.jobs.forking import Forker
 from glasstree_service.jobs.job_process import run_in_process
 from glasstree_service.processes import StopSignal
 from glasstree_service.store.jobs import Lane
@@ -33,9 +34,10 @@ _QUEUES: Mapping[Lane, _Queue] = {"small": _Queue(2, 0.05), "large": _Queue(1, 0
 class Workflows:
     """There can be one in a process."""
 
-    def __init__(self, service: Service, worker_name: str, stop: StopSignal) -> None:
+    def __init__(self, service: Service, worker_name: str, forker: Forker, stop: StopSignal) -> None:
         self.running: set[str] = set()
         self._service = service
+        self._forker = forker
         self._stop = stop
         DBOS(
             config={
@@ -77,7 +79,7 @@ class Workflows:
             should_retry=lambda error: not isinstance(error, Unavailable | dbos_error.DBOSStepTimeoutError),
         )
         async def attempt(job_id: str) -> None:
-            await run_in_process(service, job_id, self._stop)
+            await run_in_process(service, self._forker, job_id, self._stop)
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=settings.job_attempts - 1)
         async def job(job_id: str) -> None:

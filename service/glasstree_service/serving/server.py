@@ -1,13 +1,18 @@
-"""Start everything in order, and stop it in the reverse."""
+"""Start everything in order, and stop it in the reverse. This process only forks and watches."""
 
+import logging
+import shutil
 import sys
-import threading
 import time
-from collections.abc import Callable
-from contextlib import closing, nullcontext
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from functools import partial
 
 from glasstree_service.context import Service
-from glasstree_service.home import ADDRESS_FILE
+from glasstree_service.home import ADDRESS_FILE, DATABASE_FILE
+from glasstree_service.jobs.worker import work
+from glasstree_service.logs import fields
+from glasstree_service.processes import CHILDREN, StopSignal, end_with_parent, start_child, stop_child
 from glasstree_service.serving import welcome
 from glasstree_service.serving.address import Address
 from glasstree_service.serving.supervisor import Supervised
@@ -15,26 +20,39 @@ from glasstree_service.serving.web_processes import serve_web
 from glasstree_service.settings import Settings
 from glasstree_service.usecases.files import clear_after_crashes
 
-_SECONDS_TO_HAND_BACK = 10
+log = logging.getLogger(__name__)
+
+_SECONDS_TO_END = 10  # after draining
 
 
-def serve(
-    settings: Settings, address: Address, *, workers: int, demo: bool, job_worker: Callable[[], None] | None
-) -> None:
+def serve(settings: Settings, address: Address, metrics_folder: str, *, workers: int, demo: bool, jobs: bool) -> None:
     """The job worker stops last, as requests that are being drained may be waiting for it."""
-    service = Service.open(settings)
-    with (
-        Supervised(job_worker, patience=settings.drain_seconds + _SECONDS_TO_HAND_BACK) if job_worker else nullcontext()
-    ):
-        with closing(service):
-            clear_after_crashes(service)
-            (settings.home / ADDRESS_FILE).write_text(address.url)
-            text = welcome.prepare(service, address.url, with_demo=demo, at_a_terminal=sys.stdout.isatty())
-        threading.Thread(target=_print_when_listening, args=(text, address), daemon=True).start()
-        serve_web(settings, address, workers)
+    with ProcessPoolExecutor(1, CHILDREN, end_with_parent) as apart:
+        text = apart.submit(_prepare, settings, address, demo).result()
+    stop, worker = StopSignal(), Supervised(partial(work, settings))
+    tidy = partial(shutil.rmtree, metrics_folder, ignore_errors=True)
+    web = start_child(serve_web, settings, address, workers, if_orphaned=tidy)
+    try:
+        while web.is_alive() and not stop.is_given:
+            if jobs:
+                worker.keep_running()
+            if text and address.answers():
+                print(text, flush=True)
+                text = ""
+            time.sleep(0.02 if text else 0.1)
+    finally:
+        stop_child(web, settings.drain_seconds + _SECONDS_TO_END)
+        worker.stop(settings.drain_seconds + _SECONDS_TO_END)
+    if (settings.home / f"{DATABASE_FILE}-wal").exists():
+        Service.open(settings).close()  # the last to close leaves one whole file, and no web process closes
+    if not stop.is_given:
+        log.error("web server died", extra=fields(exit_code=web.exitcode))
+        sys.exit(1)
 
 
-def _print_when_listening(text: str, address: Address) -> None:
-    while not address.answers():
-        time.sleep(0.02)
-    print(text, flush=True)
+def _prepare(settings: Settings, address: Address, demo: bool) -> str:
+    """Gives the welcome."""
+    with closing(Service.open(settings)) as service:
+        clear_after_crashes(service)
+        (settings.home / ADDRESS_FILE).write_text(address.url)
+        return welcome.prepare(service, address.url, with_demo=demo, at_a_terminal=sys.stdout.isatty())

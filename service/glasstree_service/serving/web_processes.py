@@ -1,33 +1,40 @@
 """The web processes, under granian."""
 
 import gc
-import os
-import shutil
+import io
 import signal
-import tempfile
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from wsgiref.types import WSGIApplication
 
 from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
+from granian.server.mp import WorkerProcess
 from granian.utils.proxies import wrap_wsgi_with_proxy_headers
 
+from glasstree_service.app import create_app
 from glasstree_service.context import Service
 from glasstree_service.errors import Unavailable
 from glasstree_service.logs import log_config, start_logging
-from glasstree_service.processes import end_with_parent
+from glasstree_service.processes import CHILDREN, end_with_parent
 from glasstree_service.serving.address import Address
+from glasstree_service.serving.request_log import observed
 from glasstree_service.serving.upload_timeouts import without_stalls
 from glasstree_service.settings import Settings
 
 
 def serve_web(settings: Settings, address: Address, workers: int) -> None:
-    """Returns after SIGTERM or SIGINT, once the requests under way are answered."""
+    """Returns after SIGTERM, once the requests under way are answered.
+
+    Ctrl-C is for the parent to act on. Of two signals at once, another thread may take both, and granian sleeps on.
+    """
+    # granian has no setting for this. Were the name to change, it would only take more memory, which a test would see.
+    WorkerProcess._spawn_method = CHILDREN.get_start_method()
+    # A buffer has a lock, which granian may hold to log one death just as it forks to make up for another.
+    sys.stderr = io.TextIOWrapper(io.FileIO(2, "w", closefd=False), "utf-8", "backslashreplace", write_through=True)
     server = Granian(
         "glasstree",
         address=str(address.ip),
@@ -44,19 +51,15 @@ def serve_web(settings: Settings, address: Address, workers: int) -> None:
     )
     # granian takes SIGHUP to mean "reload", and so would outlive its terminal.
     server.on_startup(partial(signal.signal, signal.SIGHUP, signal.getsignal(signal.SIGHUP)))
-    with _metrics_folder() as folder:
-        server.serve(target_loader=partial(_application, settings, folder), wrap_loader=False)
+    server.on_startup(partial(signal.signal, signal.SIGINT, signal.SIG_IGN))
+    server.serve(target_loader=partial(_application, settings), wrap_loader=False)
 
 
-def _application(settings: Settings, metrics_folder: str) -> WSGIApplication:
+def _application(settings: Settings) -> WSGIApplication:
     """Runs in each web process."""
-    end_with_parent(partial(shutil.rmtree, metrics_folder, ignore_errors=True))
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # granian is about to give it a handler
+    end_with_parent()
     start_logging(settings.log_level)
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder  # read as prometheus_client is imported
-
-    from glasstree_service.app import create_app
-    from glasstree_service.serving.request_log import observed
-
     application = without_stalls(
         observed(create_app(_open_patiently(settings))),
         seconds=settings.upload_timeout_seconds,
@@ -74,13 +77,3 @@ def _open_patiently(settings: Settings) -> Service:
         with suppress(Unavailable):
             return Service.open(settings)
         time.sleep(1)
-
-
-@contextmanager
-def _metrics_folder() -> Iterator[str]:
-    """In memory where possible: counts are mapped files, and touching one on a full disk kills the process."""
-    memory = Path("/dev/shm")
-    with tempfile.TemporaryDirectory(
-        prefix=f"glasstree-{os.getpid()}-", dir=memory if os.access(memory, os.W_OK) else None
-    ) as folder:
-        yield folder
