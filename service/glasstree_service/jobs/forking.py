@@ -84,7 +84,8 @@ def _fork_on_request(requests: socket.socket, main: Main) -> None:
             _, descriptors, *_ = socket.recv_fds(requests, 1, 2)
             if not descriptors:
                 os._exit(1)  # the worker has died
-            pipe, news = map(Connection, descriptors)
+            pipe: Connection = Connection(descriptors[0])
+            news = Connection(descriptors[1])
             with pipe:
                 process = start_child(_as_fork, main, pipe, [requests, news, *running.values()], by=ForkContext())
             running[process] = news
