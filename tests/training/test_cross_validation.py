@@ -116,6 +116,22 @@ def test_intervals_allow_for_the_final_tree_being_none_of_the_folds():
     assert coverage("smooth", 300, 25, max_depth=2).min() >= 0.84
 
 
+def test_intervals_of_subgroups_and_cutoffs_allow_for_it_too():
+    """Unwidened, these intervals held the final tree's figures about half of the time."""
+    population, by_group, by_cutoff = simulated("steps", 99, 5000), [], []
+    for seed in range(15):
+        table = simulated("steps", seed, 600).assign(g=lambda frame: frame.f > 0)
+        model = glasstree.train(table, "y", max_depth=3, subgroups="g", ignore="g", positive=True)
+        risks = model.predict_proba(population)[True]
+        for group in model.report.subgroups:
+            cases, found = population.y & ((population.f > 0) == group.level), group.test.metrics["sensitivity"]
+            by_group.append(found.low <= (risks[cases] > 0.5).mean() <= found.high)
+        for line in cutoff_table(model.tree, None):
+            found = line.specificity
+            by_cutoff.append(found.low <= (risks[~population.y] < line.cutoff).mean() <= found.high)
+    assert min(np.mean(by_group), np.mean(by_cutoff)) >= 0.85
+
+
 @pytest.mark.drill
 @pytest.mark.parametrize("rows", [150, 600])
 @pytest.mark.parametrize("shape", ["noise", "smooth", "steps", "number"])

@@ -119,6 +119,18 @@ def test_a_leak_through_gaps_is_found_for_a_rare_outcome():
     assert leaks(frame, max_depth=2) == {"days in care"}
 
 
+@pytest.mark.parametrize(("told", "rest"), [(4, [0, 1, 2, 3, 5]), ("died", ["home", "ward"]), (None, [1.5, 2.5])])
+def test_one_value_that_nearly_is_the_outcome_is_named_though_it_misses_some_cases(told, rest):
+    frame, random = risky(0, 6000, 0.03, 0.1), np.random.default_rng(1)
+    is_told = random.random(6000) < np.where(frame.y == "ill", 0.75, 0.001)
+    frame["after"] = pd.Series(random.choice(rest, 6000)).mask(is_told, told)
+    frame["dose"] = np.where(is_told, random.random(6000), np.nan)
+    assert leaks(frame, max_depth=3) == {"after", "dose"}
+    # A strong sign is none: a fifth of those who have it are well.
+    frame["after"] = random.random(6000) < np.where(frame.y == "ill", 0.75, 0.013)
+    assert leaks(frame.drop(columns="dose"), max_depth=3) == set()
+
+
 def test_a_file_sorted_by_its_target_is_no_leak():
     frame = risky(0, 500, 0.2, 0.7).round(0).sort_values("y")
     assert leaks(frame, max_depth=2) == set()

@@ -11,7 +11,6 @@ import numpy as np
 from glasstree.drawing.axes import doubling_axis, number_axis, share_axis, worth_showing
 from glasstree.drawing.charts import Chart, Plot
 from glasstree.drawing.palette import BLUE, INK, MUTED, RULE, VERMILION
-from glasstree.judging.checks import OF_THE_FOLDS
 from glasstree.judging.decision_curve import NetBenefit
 from glasstree.judging.report import SizeCurve
 from glasstree.outcomes import wording_of
@@ -76,9 +75,7 @@ def calibration_plot(tree: Tree, bins: Sequence[CalibrationBin], rows: str) -> P
             chart.dot(each.predicted, each.observed.value, BLUE, size, tip=tip, label=f"{rows}, with 95% intervals")
         chart.axes.plot(axis[1:3], axis[1:3], "--", color=RULE, linewidth=1.5, label="perfect")
         cut = " An interval at the edge may go on past it." * any(axis.cuts_off(each.observed) for each in bins)
-        is_pooled = bool(tree.folds and tree.curves and bins == tree.curves.calibration)
-        notes = [f"A larger dot holds more rows.{cut}{OF_THE_FOLDS * is_pooled}"]
-        return chart.plot("Calibration", summary, notes=notes)
+        return chart.plot("Calibration", summary, notes=[f"A larger dot holds more rows.{cut}"])
 
 
 def roc_plot(cutoffs: Sequence[Cutoff], performance: Performance, rows: str) -> Plot | None:

@@ -16,10 +16,8 @@ from glasstree.wording import counted, joined, percent, quoted, rounded
 
 UNKNOWN_ROWS = "glasstree cannot know whether the source trained on those rows."
 _IF_IT_DID = "If it did, they flatter the tree."
+_TO_FLAG = "`positive` and either `min_sensitivity`, the share of cases to find, or `cutoff`"
 NO_EVIDENCE = "The tree has no evidence: no table came with it, so it has no figures of its own."
-OF_THE_FOLDS = (
-    " The figures and intervals are those of the trees that were cross-validated. This tree's may lie outside them."
-)
 
 _FEWEST_ROWS_TO_JUDGE = 100
 _FEWEST_NEW_ROWS = 50
@@ -216,8 +214,11 @@ def _few_cases_found(words: Wording, results: Results) -> Iterator[Finding]:
     if tree.focus is None:
         yield Finding("few_cases_found", text, brief=f"It finds {few}.")
         return
-    advice = "Set `positive` and `cutoff`" if tree.voting.cutoff is None else "Lower `cutoff`"
-    text += " Do not use it to rule that out." + f" {advice} to flag more." * bool(tree.train)
+    if tree.voting.cutoff is None:
+        advice = f"To flag more, train with {_TO_FLAG}."
+    else:
+        advice = "To flag more, lower `cutoff`, or train with a higher `min_sensitivity` in its place."
+    text += " Do not use it to rule that out." + f" {advice}" * bool(tree.train)
     yield Finding("few_cases_found", text, brief="It misses most cases, so it cannot rule them out.")
 
 
@@ -321,7 +322,7 @@ def _never_predicted(words: Wording) -> Iterator[Finding]:
     absent = [words.predicted(level) for of, level in enumerate(words.classes) if not _is_predicted(tree, of)]
     if not absent:
         return
-    advice = "Read the rules' risks, or set `positive` and `cutoff` to flag the rows most at risk."
+    advice = f"Read the rules' risks or, to flag the rows most at risk, train with {_TO_FLAG}."
     if imitated := tree.schema.target.imitates:
         advice = f"So the tree cannot explain that answer of {quoted(imitated)}. A larger tree might."
     elif tree.voting.cutoff is not None:

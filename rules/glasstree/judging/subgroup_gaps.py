@@ -140,7 +140,10 @@ def _of_ratios(figures: Sequence[tuple[Metric, float]], overall: Metric) -> Iter
 
 
 def _log_error(ratio: Metric) -> float:
-    return math.log(ratio.high / ratio.value) / Z if ratio.high and ratio.value else 0.0
+    """By the nearer end, since cross-validation may have widened the other."""
+    if not (ratio.high and ratio.value):
+        return 0.0
+    return math.log(min(ratio.high / ratio.value, ratio.value / ratio.low if ratio.low else math.inf)) / Z
 
 
 def _size(gap: Gap, overall: Performance) -> float:

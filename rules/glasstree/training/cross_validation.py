@@ -1,6 +1,5 @@
 """Judge the whole of training, sizing included, by predicting each row from a tree made without it."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -9,7 +8,7 @@ import numpy as np
 
 from glasstree.engine.grower import Grown
 from glasstree.judging.subgroups import Routed
-from glasstree.outcomes.performance import Metric, Performance, metric_bounds
+from glasstree.outcomes.performance import Performance
 from glasstree.training.grafting import side_by_side
 from glasstree.training.growth import Method, Progress, counterparts
 from glasstree.training.holdout import FOLDS, Fold, folds
@@ -18,7 +17,6 @@ from glasstree.training.rule_out import RuleOut, rule_out
 from glasstree.training.sizing import Sized, Trial, choose, size_curve, trials
 from glasstree.tree import Tree
 from glasstree.tree.estimates import Voting
-from glasstree.tree.intervals import Z
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +24,8 @@ class OutOfFold:
     """The folds' trees hang side by side under one root, the constant guess. So they are judged as one tree is."""
 
     unseen: Routed  # every row, in its own fold's tree
-    trained: list[Performance]  # each fold's tree, on its own training rows
-
-    def of_final_tree(self, tested: Performance, trained: Performance) -> Performance:
-        """The figures, with intervals that allow for how the final tree differs from the folds' trees."""
-        by_class = (
-            _widened(metrics, trained.by_class[of], [fold.by_class[of] for fold in self.trained])
-            for of, metrics in enumerate(tested.by_class)
-        )
-        metrics = _widened(tested.metrics, trained.metrics, [fold.metrics for fold in self.trained])
-        return replace(tested, metrics=metrics, by_class=tuple(by_class))
+    seen: Routed  # every fold's training rows, in its tree
+    trained: list[Performance]  # on those rows, fold by fold
 
 
 def out_of_fold(inputs: TrainingInputs, tree: Tree, sized: Sized, step: Progress) -> OutOfFold:
@@ -50,7 +40,8 @@ def out_of_fold(inputs: TrainingInputs, tree: Tree, sized: Sized, step: Progress
         finished = [trial.part.grown for trial in trials(inputs, sized.method, division, step)]
     questions, roots = side_by_side([grown.questions for grown in finished])
     trained_at = np.concatenate([root + grown.leaves for root, grown in zip(roots, finished, strict=True)])
-    joined = inputs.tree(Grown(questions, trained_at), np.concatenate([fold.train for fold in division]))
+    trained_on = np.concatenate([fold.train for fold in division])
+    joined = inputs.tree(Grown(questions, trained_at), trained_on)
     leaves = np.empty(len(inputs.dataset), np.intp)
     for root, grown, fold in zip(roots, finished, division, strict=True):
         leaves[fold.test] = root + inputs.leaves_of(grown.questions, fold.test)
@@ -60,32 +51,11 @@ def out_of_fold(inputs: TrainingInputs, tree: Tree, sized: Sized, step: Progress
     joined = replace(
         joined, folds=len(division), estimates=replace(joined.estimates, focus=tree.focus, winners=winners)
     )
-    trained = []
-    for root, grown, fold in zip(roots, finished, division, strict=True):
-        sample = replace(inputs.dataset.sample(fold.train, root + grown.leaves), groups=None)
-        trained.append(inputs.kind.performance(joined, sample))
-    return OutOfFold(Routed(joined, inputs.dataset.sample(slice(None), leaves), slice(None)), trained)
-
-
-def _widened(tested: dict[str, Metric], final: dict[str, Metric], folds: list[dict[str, Metric]]) -> dict[str, Metric]:
-    """A tree that flags one more rule has another sensitivity altogether, and its training figures show by how much.
-
-    Each end moves out, in quadrature, by Z times the root mean square of the final tree's gaps on that side.
-    """
-    widened = dict(tested)
-    for name, metric in tested.items():
-        gaps = [final[name].value - fold[name].value for fold in folds if name in fold and name in final]
-        if gaps and metric.low is not None and metric.high is not None:
-            down, up = (
-                Z * math.hypot(*(max(side * gap, 0) for gap in gaps)) / math.sqrt(len(gaps)) for side in (-1, 1)
-            )
-            lowest, highest = metric_bounds(name)
-            if highest == 1 and (flattering := final[name].high) is not None:
-                highest = max(metric.high, flattering)  # no tree does better on new rows than on its own
-            low = max(metric.value - math.hypot(metric.value - metric.low, down), lowest)
-            high = min(metric.value + math.hypot(metric.high - metric.value, up), highest)
-            widened[name] = replace(metric, low=low, high=high)
-    return widened
+    seen = replace(inputs.dataset.sample(trained_on, trained_at), groups=None)
+    unseen = inputs.dataset.sample(slice(None), leaves)
+    by_fold = np.split(np.arange(seen.rows), np.cumsum([len(fold.train) for fold in division[:-1]]))
+    trained = [inputs.kind.performance(joined, seen.only(entries)) for entries in by_fold]
+    return OutOfFold(Routed(joined, unseen, slice(None)), Routed(joined, seen, trained_on), trained)
 
 
 def _ruled_out_afresh(inputs: TrainingInputs, division: Sequence[Fold], step: Progress) -> list[RuleOut]:

@@ -12,6 +12,7 @@ from glasstree.judging.report import Report, Trend
 from glasstree.judging.rule_figures import curves
 from glasstree.judging.subgroups import Routed, refuse_if_too_many_levels, subgroups
 from glasstree.judging.warnings import training_warnings
+from glasstree.judging.widening import widened
 from glasstree.limits import UNLIMITED, Limits
 from glasstree.options import Options
 from glasstree.tables.dataset import Dataset
@@ -104,8 +105,8 @@ def _judged(inputs: TrainingInputs, sized: Sized, step: Progress) -> tuple[Tree,
     if test:
         tallies = evidence_of(test.tree, test.sample)
         tested = kind.performance(test.tree, test.sample.condensed(test.tree.questions, tallies))
-        tested = folds.of_final_tree(tested, trained) if folds else tested
         # Plain held-back rows' tallies give their curves on demand.
         kept = curves(test.tree, tallies, test.sample) if folds or tallies.effective else None
         tree = replace(tree, test=None if folds else tallies, folds=test.tree.folds, curves=kept)
-    return tree, Report(trained, tested, subgroups=subgroups(dataset, train=train, test=test))
+    report = Report(trained, tested, subgroups=subgroups(dataset, train=train, test=test))
+    return widened(tree, report, dataset, folds.seen, folds.trained) if folds else (tree, report)

@@ -35,10 +35,12 @@ def wilson(share: float, rows: float) -> Interval:
 
 
 def rows_behind(share: Interval) -> float:
-    """How many plain rows give a share this interval of Wilson's. With weights or groups, fewer than there were."""
-    end = share.high if share.value < 0.5 else share.low
-    assert end is not None
-    return Z * Z * end * (1 - end) / (end - share.value) ** 2
+    """How many plain rows give a share this interval of Wilson's. With weights or groups, fewer than there were.
+
+    Cross-validation may have widened one end, so the surer end is taken.
+    """
+    ends = [end for end in (share.low, share.high) if end is not None and end != share.value]
+    return max(Z * Z * end * (1 - end) / (end - share.value) ** 2 for end in ends) or 1.0
 
 
 def mean_interval(mean: float, spread: float, rows: float) -> Interval:

@@ -6,7 +6,6 @@ from decimal import ROUND_FLOOR, Context, Decimal
 from itertools import groupby, zip_longest
 
 from glasstree.drawing.tabulating.table import Cell, Row, Table, count, estimated, figure
-from glasstree.judging.checks import OF_THE_FOLDS
 from glasstree.judging.report import Stability, Subgroup
 from glasstree.outcomes import Wording, kind_of
 from glasstree.outcomes.performance import Metric, Performance, metric_format
@@ -155,7 +154,7 @@ class PerformanceTables:
                 )
             )
         columns = ["Flag a risk from", "Rows flagged", *self._short_titles(_OF_ONE_CLASS)]
-        note = f"{_INTERVALS} {_PREDICTIVE_VALUES}{self._followed()}{self._weighted(result)}{OF_THE_FOLDS * is_pooled}"
+        note = f"{_INTERVALS} {_PREDICTIVE_VALUES}{self._followed()}{self._weighted(result)}"
         caption = "Cut-offs, in cross-validation" if is_pooled else "Every cut-off that the tree allows"
         return Table("cutoffs", caption, columns, rows, note)
 
@@ -163,7 +162,6 @@ class PerformanceTables:
         """A table for each column, on new rows where there are any."""
         is_tested = any(group.test for group in subgroups)
         new = f"{self.words.test_noun}s" if any(group.train for group in subgroups) else "the evaluated rows"
-        is_pooled = bool(self.words.tree.folds) and any(group.train for group in subgroups)
         judged = next((result for group in subgroups if (result := group.test or group.train)), None)
         names = kind_of(self.words.schema).subgroup_metrics(self.words.tree)
         tables = []
@@ -176,7 +174,7 @@ class PerformanceTables:
             caption = f"By {column}, on {new if is_tested else 'training rows'}"
             columns = [column, "Rows", *self._short_titles(names)]
             note = f"{_INTERVALS} A dash is a figure that would rest on fewer than {FEWEST_ROWS_SHOWN} rows."
-            note += self._weighted(judged) + OF_THE_FOLDS * is_pooled
+            note += self._weighted(judged)
             tables.append(Table("subgroups", caption, columns, rows, note))
         return tables
 
