@@ -4,12 +4,18 @@ import csv
 import io
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import glasstree
+from glasstree.drawing import regions_plot
 from glasstree.explaining.batches import Batch
 from glasstree.exporting import FORMATS, model_file
 from glasstree.exporting.vectors import make_vectors
@@ -160,3 +166,83 @@ def test_usual_values_survive_the_model_file_and_are_checked():
     for usual in ({}, {"ward": {"categories": ["north"]}}, {"ward": {"range": [1.0, 2.0]}}):
         with pytest.raises(glasstree.InputError, match="usual"):
             model_file.loads(json.dumps(json.loads(model.export("model")) | {"usual": usual}))
+
+
+@pytest.mark.parametrize("task", ["regression", "count"])
+def test_no_copy_for_outsiders_predicts_one_patients_own_number(task):
+    frame = pd.DataFrame({"age": range(12), "bill": [10] * 6 + [20] * 5 + [86421]})
+    model = glasstree.train(frame, "bill", task=task)
+    copies = [partial(model.export, format) for format in (*RULES, "dot", "png")]
+    for copy in (*copies, model.diagram, partial(regions_plot, model.tree)):
+        with pytest.raises(glasstree.InputError, match=r"In 1 rule, such as rule 3, .*`min_samples_leaf`") as refusal:
+            copy(audience="external")
+        assert "86" not in str(refusal.value)
+    for cured in (
+        glasstree.train(frame, "bill", task=task, min_samples_leaf=5),
+        model.edit(frame, [{"node": model.rules[2].leaf.id, "predict": 30.0}]),
+    ):
+        assert cured.fingerprint in cured.export("txt", audience="external")
+
+
+def test_a_small_leaf_of_another_tool_is_treated_as_our_own():
+    ages = pd.DataFrame({"age": [20] * 9 + [80] * 3})
+    bills = glasstree.from_sklearn(DecisionTreeRegressor().fit(ages, [10.0] * 9 + [86421.0] * 3))
+    with pytest.raises(glasstree.InputError, match="such as rule 2"):
+        bills.export("sql", audience="external")
+    frame = ages.assign(y=["well"] * 10 + ["ill"] * 2)
+    model = glasstree.from_sklearn(DecisionTreeClassifier().fit(ages, frame.y))
+    for view in (model.seen_by("external"), model.with_evidence(pd.concat([frame] * 2)).seen_by("external")):
+        old, young = view.explain({"age": 80}), view.explain({"age": 20})
+        assert (old.prediction, old.probabilities, old.contributions) == ("ill", None, None)
+        assert young.probabilities == {"ill": 0, "well": 1}
+
+
+@pytest.mark.parametrize("new_values", ["error", "ignore"])
+@pytest.mark.parametrize("through_pmml", [False, True])
+def test_an_imported_category_is_named_only_once_it_is_known_to_be_common(new_values, through_pmml):
+    ward = ["east"] * 20 + ["west"] * 20 + ["north"] * 5 + ["Zebulon"]
+    frame = pd.DataFrame({"ward": ward, "y": ["ill"] * 20 + ["well"] * 26})
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown=new_values), ["ward"]))
+    model = glasstree.from_sklearn(make_pipeline(encoder, DecisionTreeClassifier()).fit(frame[["ward"]], frame.y))
+    if through_pmml:
+        model = glasstree.Model.from_bytes(model.export("pmml").encode())
+    attached = model.with_evidence(pd.concat([frame, frame[:1].assign(ward="new")]))
+    reopened = glasstree.Model.from_bytes(attached.export("model").encode())
+    # scikit-learn counts the 20 rows that east alone sends one way. Our own PMML of it has no counts.
+    for each, named in ((model, ("east",) * (not through_pmml)), (reopened, ("east", "north", "west"))):
+        view = each.seen_by("external")
+        assert view.tree.schema["ward"].listed == named
+        assert view.predict(frame).equals(model.predict(frame))
+        assert "Zebulon" not in repr(view) + str(view.explain({"ward": "west"})) + view.export("dot")
+    if new_values == "ignore":
+        assert "Zebulon" not in "".join(str(reopened.export(format, audience="external")) for format in RULES)
+    else:
+        with pytest.raises(glasstree.InputError, match=r"source does not count them\. Attach a labelled table"):
+            model.export("txt", audience="external")
+
+
+def test_a_rare_class_that_no_rule_predicts_is_in_no_copy():
+    lines = ["1,flu"] * 9 + ["5,cold"] * 9 + ["5,Rabies"]
+    model = trained_on("\n".join(["x,y", *lines]), value_labels={"y": {"Rabies": "Rabies, confirmed"}})
+    assert "Rabies" in model.export("json")
+    copies = [model.export(format, audience="external") for format in (*RULES, "dot") if format != "xlsx"]
+    assert "Rabies" not in "".join(copies) + regions_plot(model.tree, audience="external").svg
+    assert all(model.fingerprint[:8] in copy for copy in copies)
+
+
+def test_one_patients_many_visits_do_not_count_as_many_patients():
+    random = np.random.default_rng(0)
+    people = pd.DataFrame({"patient": range(40), "age": random.integers(20, 80, 40), "note": ["none", "seen"] * 20})
+    people.loc[0, ["age", "note"]] = 103, "Quillfeather"
+    visits = people.loc[people.index.repeat(6)].assign(bill=lambda rows: np.where(rows.age > 100, 86421.0, rows.age))
+    model = glasstree.train(visits, "bill", group="patient", max_depth=1, test_fraction=0)
+    model = glasstree.Model.from_bytes(model.export("model").encode())
+    assert model.rules[1].leaf.train.rows == 6
+    assert model.tree.usual["note"].categories == ("none", "seen")
+    assert model.tree.usual["age"].range == (people.age.nsmallest(5).max(), people.age.nlargest(5).min())
+    assert model.seen_by("external").explain({"age": 103, "note": "none"}).rule.leaf.rows == 0
+    with pytest.raises(glasstree.InputError, match="such as rule 2"):
+        model.export("txt", audience="external")
+
+    by_site = glasstree.train(visits.assign(site=visits.patient % 3), "bill", features="age", group="site", max_depth=1)
+    assert by_site.seen_by("external").rules[0].leaf.rows == by_site.rules[0].leaf.rows > 0

@@ -1,4 +1,4 @@
-"""The one place that decides what an outsider may see: no fact about fewer than 5 training rows.
+"""The one place that decides what an outsider may see: no fact about fewer than 5 patients.
 
 The external view of a model is a model that gives the same predictions, with all such facts taken out. Texts, pictures
 and errors that are made from it cannot give away what it does not hold.
@@ -6,8 +6,9 @@ and errors that are made from it cannot give away what it does not hold.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from heapq import nlargest
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias, get_args
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -36,13 +37,15 @@ from glasstree.tree.schema import (
     Unlisted,
     Usual,
 )
+from glasstree.tree.source import Claim
 from glasstree.tree.tallies import Tallies
-from glasstree.wording import joined, quoted
+from glasstree.wording import counted, joined, quoted
 
 # An external export or picture has conditions and predictions only.
 Audience: TypeAlias = Literal["internal", "external"]
 
 _MOST_CONTESTS_READ = 64
+_REFUSED = "These rules cannot be exported for audience=external."
 
 _VIEWS: WeakKeyDictionary[Fitted, Fitted] = WeakKeyDictionary()
 
@@ -54,10 +57,34 @@ class _ExternalTree(Tree):
     is_external = True
 
     whole_fingerprint: str
+    telling_rules: list[int]  # those that predict a number which comes from too few rows
 
     @property
     def fingerprint(self) -> str:
         return self.whole_fingerprint
+
+    @cached_property
+    def without_rare_classes(self) -> Self | None:
+        """A caller needs every class, to read probabilities and send outcomes. A copy needs those that it predicts."""
+        target, evidence = self.schema.target, self.nodes[0].evidence
+        if len(target.classes) <= 2 or not isinstance(target.classes[0], str) or not (self.train or self.usual):
+            return None
+        rows = evidence.rows_by_label if evidence else [0] * len(target.classes)
+        predicted = {self.focus, *self.estimates.winners[self.is_leaf].tolist()}
+        rare = [
+            target.classes[at] for at, count in enumerate(rows) if count < FEWEST_ROWS_SHOWN and at not in predicted
+        ]
+        if not rare:
+            return None
+        names: dict[Level, Level] = dict(zip(rare, _stand_ins(len(rare), target.classes), strict=True))
+        target = replace(
+            target,
+            classes=tuple(names.get(level, level) for level in target.classes),
+            value_labels=tuple(pair for pair in target.value_labels if pair[0] not in names),
+            actions=tuple(pair for pair in target.actions if pair[0] not in names),
+        )
+        estimates = replace(self.estimates, labels=target.classes)
+        return replace(self, schema=replace(self.schema, target=target), estimates=estimates)
 
 
 def shows_counts(audience: str) -> bool:
@@ -73,12 +100,24 @@ def model_for(model: Fitted, audience: Audience) -> Fitted:
 
 
 def tree_for(tree: Tree, audience: Audience) -> Tree:
-    return tree if shows_counts(audience) or tree.is_external else _external_tree(tree, ())
+    """For an export or a picture, which anyone may come to read."""
+    if shows_counts(audience):
+        return tree
+    view = tree if isinstance(tree, _ExternalTree) else _external_tree(tree)
+    if rules := view.telling_rules:
+        raise InputError(
+            f"{_REFUSED} In {counted(len(rules), 'rule')}, such as rule {rules[0]}, the number predicted comes from "
+            f"fewer than {FEWEST_ROWS_SHOWN} patients and would give theirs away. Prune the tree, or train it again "
+            f"with a larger `min_samples_leaf`."
+        )
+    return view.without_rare_classes or view
 
 
 def shares_metrics(tree: Tree) -> bool:
     """A figure for the whole table, less those of the rules that are shown, would describe the rest."""
-    return not _small_leaves(tree).any() and (tree.test is None or int(tree.test.rows[0]) >= FEWEST_ROWS_SHOWN)
+    return not _small_leaves(tree).any() and (
+        tree.test is None or bool(tree.test.patients[tree.is_leaf].sum() >= FEWEST_ROWS_SHOWN)
+    )
 
 
 def refuse_if_unlisted(view: Tree) -> None:
@@ -86,16 +125,18 @@ def refuse_if_unlisted(view: Tree) -> None:
     names = [quoted(feature.name) for feature in view.used_features if isinstance(feature, MaskedFeature)]
     if not names:
         return
-    cause = f"categories of {joined(names)} that fewer than {FEWEST_ROWS_SHOWN} training rows"
+    cause = f"categories of {joined(names)} that fewer than {FEWEST_ROWS_SHOWN} patients"
     if view.usual is None:
         cause += " may have: glasstree 0.1.0 trained this model, and did not count them. Train it again"
+    elif view.train is None:
+        cause += " may have: the tree's source does not count them. Attach a labelled table in which they are common"
     else:
         cause += ' have. Join those into one category, such as "other", or use `ignore`, and train again'
-    raise InputError(f"These rules cannot be exported for audience=external. They would name {cause}.")
+    raise InputError(f"{_REFUSED} They would name {cause}.")
 
 
 def _external_model(model: Fitted) -> Fitted:
-    tree = _external_tree(model.tree, model.contests)
+    tree = _external_tree(model.tree, model.contests, model.source.claims if model.source else ())
     # A marker is often a stray cell that the builder copied from the table, and labels would name rare categories.
     options = model.options.model_copy(update={"missing": (), "value_labels": {}})
     if shares_metrics(model.tree):
@@ -107,7 +148,7 @@ def _external_model(model: Fitted) -> Fitted:
     return Fitted(tree=tree, options=options, table=table, warnings=warnings, report=report)
 
 
-def _external_tree(tree: Tree, contests: Sequence[Contest]) -> Tree:
+def _external_tree(tree: Tree, contests: Sequence[Contest] = (), claims: Sequence[Claim] = ()) -> _ExternalTree:
     usual = _proven_usual(tree, contests) if tree.usual is None else tree.usual
     questions, small = tree.questions, _small_leaves(tree)
     features: list[Feature] = []
@@ -127,13 +168,17 @@ def _external_tree(tree: Tree, contests: Sequence[Contest]) -> Tree:
         size += its_sides.size
     worth = np.array([_roughly(each, 1) for each in questions.worth.tolist()]) if small.any() else questions.worth
     train = _shown(tree.train, questions, ~small) if tree.train and small.any() else tree.train
+    thin = small | _claimed_small(tree, claims)
+    estimates = tree.estimates.with_answers_only(thin)
+    is_telling = thin & (not estimates.labels)
+    is_telling[list(estimates.set_by_hand)] = False
     return _ExternalTree(
         name=tree.name,
         schema=replace(tree.schema, features=tuple(features)),
         questions=replace(questions, first_category=starts, category_sides=np.concatenate(sides), worth=worth),
-        estimates=_estimates_without(tree, small, train) if train and small.any() else tree.estimates,
+        estimates=_of_shown_rows(estimates, tree.is_leaf, train) if train and small.any() else estimates,
         train=train and train.without_single_rows(),
-        test=tree.test and _shown(tree.test, questions, ~_small_tests(tree.test, questions, small)),
+        test=tree.test and _shown(tree.test, questions, ~_small_tests(tree.test, questions, thin)),
         is_test_attached=tree.is_test_attached,
         is_edited=tree.is_edited,
         is_test_seen=tree.is_test_seen,
@@ -142,6 +187,7 @@ def _external_tree(tree: Tree, contests: Sequence[Contest]) -> Tree:
         takes_unknown=tree.takes_unknown,
         usual=tree.usual,
         whole_fingerprint=tree.fingerprint,
+        telling_rules=(np.flatnonzero(is_telling[tree.is_leaf]) + 1).tolist(),
     )
 
 
@@ -171,7 +217,8 @@ def _with_common_categories(
     ways = np.where(sides == UNTRODDEN, larger, sides)[:, ~is_common]
     rare = [level for level in levels if level not in known]
     # Rare categories that all go where a new one goes need no mention at all.
-    if tree.takes_unknown and (ways == larger).all() and (sides[:, is_common] == larger).any(axis=1).all():
+    can_be_worded = feature.is_open or (tree.takes_unknown and (sides[:, is_common] == larger).any(axis=1).all())
+    if can_be_worded and (ways == larger).all() and common:
         lookup = LevelLookup(common, feature.keeps_case)
         if all(lookup.code(level) == UNSEEN for level in rare):
             return replace(feature, categories=common), sides[:, is_common]
@@ -192,7 +239,7 @@ def _with_common_categories(
 
 def _proven_usual(tree: Tree, contests: Sequence[Contest]) -> dict[str, Usual]:
     """With no counts, a category is known to be common only where it alone sent enough rows one way."""
-    if tree.train is None:  # its categories came with its conditions, and from no row
+    if tree.train is None:  # somebody wrote it down, so its categories come from no row
         categorical = (each for each in tree.schema.features if isinstance(each, CategoricalFeature))
         return {feature.name: Usual(categories=feature.categories) for feature in categorical}
     proven: dict[str, set[Level]] = {name: set() for name in tree.schema.positions}
@@ -233,24 +280,30 @@ def _shown(tallies: Tallies, questions: Questions, kept: Flags) -> Tallies:
 
 
 def _small_leaves(tree: Tree) -> Flags:
-    return tree.is_leaf & (tree.train.rows < FEWEST_ROWS_SHOWN if tree.train else False)
+    return tree.is_leaf & (tree.train.patients < FEWEST_ROWS_SHOWN if tree.train else False)
+
+
+def _claimed_small(tree: Tree, claims: Sequence[Claim]) -> Flags:
+    """The leaves of a tree from elsewhere whose answers, by its own file, come from too few rows."""
+    small = np.zeros_like(tree.is_leaf)
+    small[tree.is_leaf] = [0 < (claim.rows or 0) < FEWEST_ROWS_SHOWN for claim in claims] or False
+    return small
 
 
 def _small_tests(test: Tallies, questions: Questions, small_leaves: Flags) -> Flags:
     """Where these hold too few rows between them, the next smallest joins them, or subtraction would show them."""
-    small = small_leaves | (questions.is_leaf & (test.rows < FEWEST_ROWS_SHOWN))
+    patients = test.patients
+    small = small_leaves | (questions.is_leaf & (patients < FEWEST_ROWS_SHOWN))
     others = np.flatnonzero(questions.is_leaf & ~small)
-    if len(others) and 0 < test.rows[small].sum() < FEWEST_ROWS_SHOWN:
-        small[others[test.rows[others].argmin()]] = True
+    if len(others) and 0 < patients[small].sum() < FEWEST_ROWS_SHOWN:
+        small[others[patients[others].argmin()]] = True
     return small
 
 
-def _estimates_without(tree: Tree, small: Flags, shown: Tallies) -> Estimates:
-    """A withheld leaf keeps only its prediction, and a question only what the other leaves' rows give."""
-    bare = tree.estimates.with_answers_only(small)
-    return replace(
-        bare, scores=np.where(tree.is_leaf[:, None], bare.scores, shown.observed), scale=_roughly(bare.scale, 1)
-    )
+def _of_shown_rows(estimates: Estimates, is_leaf: Flags, shown: Tallies) -> Estimates:
+    """A question keeps only what the rows of the leaves that are not withheld give."""
+    scores = np.where(is_leaf[:, None], estimates.scores, shown.observed)
+    return replace(estimates, scores=scores, scale=_roughly(estimates.scale, 1))
 
 
 def _roughly(number: float, digits: int) -> float:

@@ -129,7 +129,7 @@ class Model(Fitted):
         return Explainer(self.tree, fixed=self.options.fixed)
 
     def seen_by(self, audience: Audience) -> "Model":
-        """For `external`: a model with the same predictions that shows no fact about fewer than 5 training rows."""
+        """For `external`: a model with the same predictions that shows no fact about fewer than 5 patients."""
         return self if shows_counts(audience) or self.tree.is_external else self._external
 
     @cached_property
@@ -255,7 +255,7 @@ class Model(Fitted):
 
     def diagram(self, *, path: Sequence[int] = (), short: bool = False, audience: Audience = "internal") -> Plot:
         """The tree as a picture that a notebook shows. `path` is an explanation's `nodes`."""
-        svg = diagram_svg(model_for(self, audience).tree, path=path, short=short)
+        svg = diagram_svg(model_for(self, audience).tree, path=path, audience=audience, short=short)
         return Plot(self.tree.title, "A row follows its answers to one rule.", svg)
 
     def save(self, path: str | PathLike[str]) -> None:

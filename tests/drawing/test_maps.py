@@ -49,7 +49,7 @@ def test_each_rectangle_holds_the_rows_that_the_model_gives_its_rule(seed, class
 
 @pytest.mark.parametrize("seed", range(60))
 def test_regions_never_overlap_and_agree_with_the_rules_at_every_threshold(seed):
-    tree = awkward_model(seed).tree
+    tree = awkward_model(seed, fewest_rows=5).tree
     numeric = [feature.name for feature in tree.schema.features if feature.kind == "numeric"][:2]
     held = typical_values(tree, numeric)
     found = list(regions(tree, numeric, held))

@@ -54,7 +54,7 @@ def awkward_models(most_leaves=12):
     return st.builds(awkward_model, st.integers(0, 2**32), st.integers(1, most_leaves))
 
 
-def awkward_model(seed, leaves=None, *, ordered=False, foreign=None):
+def awkward_model(seed, leaves=None, *, ordered=False, foreign=None, fewest_rows=1):
     random, foreign = Random(seed), seed % 3 == 2 and not ordered if foreign is None else foreign
     leaves = leaves or random.choice([1, 2, 3, 5, 8, 12, 20])
     schema = _schema(random, features=random.randint(1, 6) if leaves < 100 else 20)
@@ -68,7 +68,7 @@ def awkward_model(seed, leaves=None, *, ordered=False, foreign=None):
     classes = schema.target.classes
     positive = random.randrange(len(classes)) if classes and random.random() < 0.3 else None
     voting = Voting(positive, None if positive is None else random.choice([None, 0.2]))
-    train = _sample(random, questions, len(classes), fewest=1)
+    train = _sample(random, questions, len(classes), fewest=fewest_rows)
     test = _sample(random, questions, len(classes), fewest=0) if random.random() < 0.6 else None
     kind = kind_of(schema)
     trained = kind.tally_of(questions, train)

@@ -36,7 +36,10 @@ def test_each_format_is_text_or_bytes_and_names_its_model(format):
 @pytest.mark.parametrize("format", ["csv", "xlsx", "sql", "pmml", "py"])
 @pytest.mark.parametrize(
     ("one", "other"),
-    [(TABLE, TABLE + "1,A\n9,B\n9,A\n" * 7), ("x,y\n1,1.5\n1,2.5\n9,7.5\n", "x,y\n1,1\n1,2\n1,3\n9,7.25\n9,7.75\n")],
+    [
+        (TABLE, TABLE + "1,A\n9,B\n9,A\n" * 7),
+        ("x,y\n" + "1,1.5\n1,2.5\n9,7.5\n" * 5, "x,y\n" + "1,1\n1,2\n1,3\n9,7.25\n9,7.75\n" * 3),
+    ],
     ids=["classes", "numbers"],
 )
 def test_the_external_form_says_nothing_of_the_rows_behind_the_rules(format, one, other):

@@ -32,7 +32,7 @@ def test_a_boolean_may_be_given_as_text_or_as_a_number():
 
 
 def test_the_external_form_gives_the_same_answers():
-    for model in map(awkward_model, range(6)):
+    for model in (awkward_model(seed, fewest_rows=5) for seed in range(6)):
         vectors = make_vectors(model.tree)
         found = run_pmml(model, [vector.inputs for vector in vectors], audience="external")
         assert found == [(vector.rule, vector.prediction) for vector in vectors]

@@ -41,12 +41,14 @@ def assert_english_gives_the_models_answers(model, audience="internal"):
 
 @pytest.mark.parametrize("seed", range(150))
 def test_the_english_read_back_gives_the_answer_on_every_vector(seed):
-    assert_english_gives_the_models_answers(awkward_model(seed), ["internal", "external"][seed % 2])
+    audience, fewest = [("internal", 1), ("external", 5)][seed % 2]
+    assert_english_gives_the_models_answers(awkward_model(seed, fewest_rows=fewest), audience)
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_it_does_for_ordered_categories(seed):
-    assert_english_gives_the_models_answers(awkward_model(seed, ordered=True), ["internal", "external"][seed % 2])
+    audience, fewest = [("internal", 1), ("external", 5)][seed % 2]
+    assert_english_gives_the_models_answers(awkward_model(seed, ordered=True, fewest_rows=fewest), audience)
 
 
 @pytest.mark.parametrize("name", HEALTH_TARGETS)
@@ -94,15 +96,15 @@ def test_rendered_markdown_reads_as_the_plain_text(seed):
 @pytest.mark.parametrize("seed", range(30))
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_external_copy_does_not_depend_on_any_count(seed, format):
-    model = awkward_model(seed)
-    train = model.tree.train
-    more = replace(
-        train,
-        rows=train.rows * 70,
-        weight=train.weight * 70,
-        **({"counts": train.counts * 70} if model.tree.estimates.labels else {}),
-    )
-    larger = replace(model, tree=replace(model.tree, train=more, test=None))
+    small = awkward_model(seed)
+
+    def grown(times, test):
+        train = small.tree.train
+        counts = {"counts": train.counts * times} if small.tree.estimates.labels else {}
+        more = replace(train, rows=train.rows * times, weight=train.weight * times, **counts)
+        return replace(small, tree=replace(small.tree, train=more, test=test))
+
+    model, larger = grown(5, small.tree.test), grown(70, None)
     assert export(model, format) != export(larger, format)
     assert export(model, format, audience="external") == export(larger, format, audience="external")
 

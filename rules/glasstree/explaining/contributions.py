@@ -53,7 +53,7 @@ class Contributor:
         if leaf.evidence is None:
             return None, [Notice("no_contributions", _NEED_ROWS)]
         words = self._words
-        if leaf.train and not leaf.rows:
+        if self._tree.is_external and not leaf.rows:
             return None, [Notice("no_contributions", "There are no contributions: this rule's figures are withheld.")]
         if lacking := [name for name, valid in self._valid.items() if name not in row or not valid.holds(row[name])]:
             text = "There are no contributions: they depend on every question in the tree, so they need a known value "

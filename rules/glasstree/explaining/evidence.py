@@ -15,7 +15,7 @@ from glasstree.wording import level_text
 # With fewer training rows than this, the 95% interval of an even split is over 40 points wide.
 THIN_LEAF = 20
 
-WITHHELD = f"This rule has fewer than {FEWEST_ROWS_SHOWN} training rows, so its counts and rates are withheld."
+WITHHELD = f"This rule rests on fewer than {FEWEST_ROWS_SHOWN} patients, so its counts and rates are withheld."
 
 
 NO_TABLE = "This rule has no evidence: no table has been run through the tree."
@@ -77,5 +77,5 @@ def rule_json(rule: Rule, text: str, classes: tuple[Level, ...] | None) -> RuleJ
 
 def _without_test_rows(words: Wording) -> str:
     if words.tree.is_external:
-        return f"Its test figures are withheld, since they could describe fewer than {FEWEST_ROWS_SHOWN} rows."
+        return f"Its test figures are withheld, since they could describe fewer than {FEWEST_ROWS_SHOWN} patients."
     return f"No {'attached' if words.tree.is_test_attached else 'test'} row met this rule."

@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any
 
-from glasstree.audiences import Audience, model_for, refuse_if_unlisted
+from glasstree.audiences import Audience, model_for, refuse_if_unlisted, tree_for
 from glasstree.errors import InputError
 from glasstree.exporting.sql.dialects import DIALECTS
 from glasstree.training.fitted import Fitted
@@ -61,6 +61,7 @@ def export(model: Fitted, format: str, *, audience: Audience = "internal", **set
     if chosen.writer == _DIAGRAM:
         settings["format"] = format
     else:
+        model = replace(model, tree=tree_for(model.tree, audience))
         refuse_if_unlisted(model.tree)
     if chosen.is_shareable:
         settings["audience"] = audience

@@ -10,6 +10,7 @@ from glasstree.errors import InputError, LimitError, Notice
 from glasstree.importing.predicates import Ending, Fork, Way
 from glasstree.importing.restating import Restated, restate
 from glasstree.limits import Limits
+from glasstree.training.usual import usual_in_source
 from glasstree.tree import OneOf, Question, Tree
 from glasstree.tree.building import in_reading_order
 from glasstree.tree.conditions import Condition
@@ -34,7 +35,14 @@ def source_of(content: bytes, format: str, tool: str | None = None, notices: Seq
 
 
 def assemble(
-    root: Way, schema: Schema, source: TreeSource, limits: Limits, *, name: str | None, positive: Level | None = None
+    root: Way,
+    schema: Schema,
+    source: TreeSource,
+    limits: Limits,
+    *,
+    name: str | None,
+    positive: Level | None = None,
+    is_written: bool = False,
 ) -> Imported:
     """The features that no question asks about become columns that an input may name, to no effect."""
     if len(schema.target.classes) > limits.max_classes:
@@ -62,7 +70,8 @@ def assemble(
     claims = tuple(ending.claim for ending in restated.endings)
     notices = (*source.notices, *_left_out(forks, restated), *left_without_rule(tree))
     has_claims = any(claim.rows is not None for claim in claims)
-    return Imported(tree, replace(source, claims=claims if has_claims else (), notices=notices))
+    source = replace(source, claims=claims if has_claims else (), notices=notices)
+    return Imported(tree if is_written else replace(tree, usual=usual_in_source(tree, source)), source)
 
 
 def after_editing(source: TreeSource, tree: Tree) -> TreeSource:

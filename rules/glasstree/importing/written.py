@@ -94,7 +94,7 @@ def read_written(document: dict[str, Any], content: bytes, limits: Limits) -> Im
     schema = Schema(features=tuple(map(described, features.values())), target=described(implied.target))
     unlisted = [each for each in features.values() if each.levels and each.name not in given.categories]
     source = source_of(content, "written tree", notices=[_not_listed(each) for each in unlisted])
-    return assemble(root, schema, source, limits, name=given.name, positive=given.positive)
+    return assemble(root, schema, source, limits, name=given.name, positive=given.positive, is_written=True)
 
 
 def _not_listed(feature: Feature) -> Notice:

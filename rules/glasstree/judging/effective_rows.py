@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glasstree.outcomes import kind_of
-from glasstree.outcomes.sample import Sample
+from glasstree.outcomes.sample import Sample, are_patients
 from glasstree.tree import Tree
 from glasstree.tree.arrays import Flags, Floats, Integers
 from glasstree.tree.intervals import Z, student
@@ -27,7 +27,11 @@ def evidence_of(tree: Tree, sample: Sample, tallies: Tallies | None = None) -> T
         return tallies
     observed = kind.observed(sample.outcomes, tree.estimates.followed[sample.nodes])
     by_leaf = for_means(sample, sample.nodes, observed, len(tree.questions))
-    return replace(tallies, effective=EffectiveRows(tuple(by_leaf.tolist()), for_spread(sample)))
+    patients = None
+    if sample.groups is not None and are_patients(sample.groups):
+        _, leaf_of_piece = _pieces(sample, sample.nodes, len(by_leaf))
+        patients = tuple(np.bincount(leaf_of_piece, minlength=len(by_leaf)).tolist())
+    return replace(tallies, effective=EffectiveRows(tuple(by_leaf.tolist()), for_spread(sample), patients))
 
 
 def for_means(sample: Sample, cells: Integers, values: Floats, count: int) -> Floats:

@@ -17,7 +17,7 @@ from glasstree.wording import counted, percent, quoted
 
 FIGURES_WITHHELD = (
     f"The figures on how well the tree does are withheld, since they could describe fewer than {FEWEST_ROWS_SHOWN} "
-    "rows. A reviewer can read them."
+    "patients. A reviewer can read them."
 )
 _INTERVAL = "(95% interval "  # only the first is named
 

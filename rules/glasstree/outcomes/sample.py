@@ -147,3 +147,9 @@ class Totals:
 
 def picked(values: Column | None, entries: Integers | Flags | slice) -> Column | None:
     return None if values is None else values[entries]
+
+
+def are_patients(groups: Integers) -> bool:
+    """Groups are taken for patients where they outnumber the rows of one, and otherwise for sites."""
+    sizes = np.bincount(groups)
+    return bool(len(sizes) * np.count_nonzero(sizes) > len(groups))

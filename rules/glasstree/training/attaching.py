@@ -8,6 +8,7 @@ from glasstree.judging import evaluate
 from glasstree.judging.warnings import after_attaching
 from glasstree.tables import encode_labelled
 from glasstree.training.fitted import Fitted
+from glasstree.training.usual import usual_with_table
 from glasstree.tree.curves import Curves
 
 
@@ -18,6 +19,8 @@ def attached(model: Fitted, frame: pd.DataFrame, *, is_seen: bool = False) -> Fi
     evaluation, tallies = evaluate(tree, dataset, model.options, model.report)
     curves = Curves(evaluation.calibration, evaluation.cutoffs)
     is_seen |= any(notice.code == "editing_table" for notice in evaluation.warnings)
+    if tree.usual and not tree.train:
+        tree = replace(tree, usual=usual_with_table(tree, dataset))
     return replace(
         model,
         tree=replace(tree, test=tallies, is_test_attached=True, is_test_seen=is_seen, folds=0, curves=curves),

@@ -60,6 +60,7 @@ class EffectiveRows:
 
     by_node: tuple[float, ...]  # of each leaf's followed figure; zero for a question
     spread: float  # of how the rows spread over the leaves
+    patients: tuple[int, ...] | None = None  # in each leaf, where one may have several rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,6 +87,11 @@ class Tallies(ABC):
     @property
     def effective_rows(self) -> Floats:
         return np.array(self.effective.by_node if self.effective else self.rows, np.float64)
+
+    @property
+    def patients(self) -> Integers:
+        """It holds only at the leaves."""
+        return np.array(self.effective.patients) if self.effective and self.effective.patients else self.rows
 
     @property
     @abstractmethod
@@ -146,6 +152,7 @@ class Tallies(ABC):
         yield is_leaf | close(self.shares(questions).sum(axis=1), filled), "its weight is not that of its two sides"
         effective, spread = self.effective_rows, self.effective.spread if self.effective else 1
         is_sound = (effective >= filled) & (effective <= self.rows) & (1 <= spread <= max(self.rows[0], 1))
+        is_sound &= (self.patients >= filled) & (self.patients <= self.rows)
         yield ~is_leaf | is_sound, "its effective rows do not suit its rows"
         yield (self.weight == self.rows) | is_weighted, "its weight does not suit its counts"
 

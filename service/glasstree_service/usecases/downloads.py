@@ -45,7 +45,7 @@ def download_regions(
     from glasstree.drawing import regions_plot
 
     stored = inspect_model(service, caller, model)
-    plot = regions_plot(stored.model.seen_by(audience).tree, x, y, held)
+    plot = regions_plot(stored.model.seen_by(audience).tree, x, y, held, audience=audience)
     # The held values may be a patient's, so this picture's hash stays out of the log.
     service.log(Act(caller, Kind.DOWNLOADED, stored.record.id, details={"file": "regions.svg", "audience": audience}))
     return Download(plot.svg.encode(), FORMATS["svg"].media_type, f"{file_stem(stored.model)}-regions.svg")

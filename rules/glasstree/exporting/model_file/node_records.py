@@ -75,7 +75,8 @@ def tree_of(record: FileRecord, limits: Limits) -> Tree:
         for rows, effective in zip((train, test), record.effective_rows, strict=True)
     )
     for tallies in filter(None, (train, test)):
-        require(len(tallies.effective_rows) == len(nodes), "its effective rows are not those of its nodes")
+        lengths = {len(tallies.effective_rows), len(tallies.patients)}
+        require(lengths == {len(nodes)}, "its effective rows are not those of its nodes")
         with np.errstate(all="ignore"):
             for holds, complaint in tallies.checks(questions, is_weighted=record.options.get("weight") is not None):
                 require_of_each(holds, complaint)
