@@ -102,6 +102,7 @@ def test_cuts_refuses_what_it_cannot_answer():
         (frame, 3, "x0", "no node 3"),
         (frame, 0, "y", "not one of the model's features"),
         (frame.head(50), 0, "x0", "not the table"),
+        (frame.assign(y=frame.y[::-1].to_numpy()), 0, "x0", "not the table"),
     ]:
         with pytest.raises(glasstree.InputError, match=message):
             model.cuts(table, node, feature)
@@ -115,6 +116,28 @@ def test_a_saved_model_loads_whole(tmp_path):
     assert (loaded.fingerprint, loaded.contests, repr(loaded)) == (model.fingerprint, model.contests, repr(model))
     assert loaded.explain(frame.head(1)).text == model.explain(frame.iloc[0]).text
     assert [path.name for path in tmp_path.iterdir()] == ["exam.json"]
+
+
+def test_a_file_that_is_written_again_stays_private(tmp_path):
+    frame = random_table(1, 60)
+    (path := tmp_path / "answers.csv").touch(0o600)
+    glasstree.train(frame, "y", max_depth=1).write_batch(frame, path)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.filterwarnings("error::glasstree.GuessWarning")
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "rule_ids"])
+def test_a_bare_answer_that_is_a_guess_comes_with_a_warning(method):
+    frame = pd.DataFrame({"age": [1] * 6 + [9] * 6, "ward": list("aaaabbaabbcc"), "y": list("AAAABBCCCCCC")})
+    model = glasstree.train(frame, "y", max_depth=2)
+    getattr(model, method)(frame)
+    # No young patient was on ward c. The rows are enough for several chunks, and the last has no rule.
+    later = pd.DataFrame({"age": [9] * 40_000 + [1, 1], "ward": ["c"] * 40_001 + ["d"]})
+    with pytest.warns(glasstree.GuessWarning, match='1 of 40,002 rows the answer is a guess.*"ward"') as caught:
+        getattr(model, method)(later)
+    assert caught[0].filename == __file__
+    assert np.flatnonzero(model.guessed(later)).tolist() == [40_000]
+    assert model.explain(later.iloc[40_000]).text.startswith("This answer is a guess.")
 
 
 def test_a_batch_may_be_written_over_its_own_input(tmp_path):

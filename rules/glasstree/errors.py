@@ -25,6 +25,10 @@ class NoRuleError(InputError):
     """The path asks for a value that training never saw, so there is no prediction."""
 
 
+class GuessWarning(UserWarning):
+    """Some answers rest on a value that was new to a question. It names columns, and quotes no value."""
+
+
 class NoticeJson(TypedDict):
     code: str
     feature: str | None

@@ -1,5 +1,7 @@
 """The object that library users hold, and the ways to get one."""
 
+import shutil
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property
@@ -15,15 +17,14 @@ import pandas as pd
 from glasstree import judging
 from glasstree.audiences import Audience, model_for, shows_counts
 from glasstree.drawing import Plot, diagram_svg
-from glasstree.editing import Editor, parse_edits, table_for
+from glasstree.editing import Editor, as_trained, parse_edits, table_for
 from glasstree.engine.contests import cuts
-from glasstree.errors import InputError
+from glasstree.errors import GuessWarning, InputError
 from glasstree.explaining import Explainer, Explanation
 from glasstree.explaining.batches import Batch
 from glasstree.explaining.display import model_text
-from glasstree.explaining.guesses import guessed_rows
 from glasstree.exporting import export, model_file
-from glasstree.importing.files import read_foreign
+from glasstree.importing.files import read_model
 from glasstree.judging.evaluation import evaluate_inputs
 from glasstree.judging.warnings import training_warnings
 from glasstree.limits import UNLIMITED, Limits
@@ -35,19 +36,31 @@ from glasstree.tables.apply import encode_for_evaluation
 from glasstree.tables.columns import names_of
 from glasstree.tables.dataset import TableSummary
 from glasstree.tables.files.sources import Source
-from glasstree.tables.names import Names, quoted
+from glasstree.tables.names import Names, listed, quoted
 from glasstree.tables.values import Mark
 from glasstree.training.attaching import attached
 from glasstree.training.fit import fit
 from glasstree.training.fitted import Fitted
-from glasstree.training.inputs import training_inputs
 from glasstree.tree import Tree
-from glasstree.tree.arrays import Column, Integers
+from glasstree.tree.arrays import Column, Flags, Integers
 from glasstree.tree.building import Answer, implied_schema, in_reading_order
 from glasstree.tree.candidates import Contest
 from glasstree.tree.nodes import Rule
-from glasstree.tree.schema import Level
+from glasstree.tree.schema import CategoricalFeature, Level
 from glasstree.tree.source import TreeSource
+from glasstree.wording import counted
+
+# By whether the feature is open.
+_STRAYED = {
+    False: (
+        "For {rows} the answer is a guess: no training row brought such a value to a question about {columns}, so it "
+        "went with the larger side. `guessed` tells which rows."
+    ),
+    True: (
+        "For {rows} a question about {columns} met a value that the tree does not name, so it went with all other "
+        "values. Check that the table spells and codes its categories as the rules do."
+    ),
+}
 
 
 class Model(Fitted):
@@ -68,12 +81,11 @@ class Model(Fitted):
             unknown="majority" if tree.takes_unknown else "refuse",
             positive=None if positive is None else target.classes[positive],
         )
-        warnings = training_warnings(tree, judging.Report(), options, source.notices if source else ())
         return cls(
             tree=tree,
             options=options,
             table=TableSummary(0, 0),
-            warnings=warnings,
+            warnings=training_warnings(tree, judging.Report(), options, source.notices if source else ()),
             report=judging.Report(),
             source=source,
         )
@@ -81,8 +93,8 @@ class Model(Fitted):
     @classmethod
     def from_bytes(cls, content: bytes, limits: Limits = UNLIMITED) -> Self:
         """A model file, PMML or a written tree."""
-        imported = read_foreign(content, limits)
-        return cls.from_tree(*imported) if imported else cls.of(model_file.loads(content, limits))
+        found = read_model(content, limits)
+        return cls.of(found) if isinstance(found, Fitted) else cls.from_tree(*found)
 
     @classmethod
     def blank(
@@ -138,8 +150,7 @@ class Model(Fitted):
 
     def predict(self, frame: pd.DataFrame) -> "pd.Series[Any]":
         """Each row's class, number, rate or risk by the horizon; missing where no rule applies."""
-        predictions = list(compress(self.tree.estimates.predictions, self.tree.is_leaf))
-        return self._of_each_rule(predictions, frame, kind_of(self.tree.schema).answer_name)
+        return self._by_rule(self._answers, self._stops(frame), frame, kind_of(self.tree.schema).answer_name)
 
     def predict_proba(self, frame: pd.DataFrame) -> pd.DataFrame:
         estimates = self.tree.estimates
@@ -151,11 +162,13 @@ class Model(Fitted):
 
     def rule_ids(self, frame: pd.DataFrame) -> "pd.Series[Any]":
         """The number of each row's rule; missing where none applies."""
-        return self._of_each_rule(range(1, self.leaves + 1), frame, "rule")
+        return self._by_rule(pd.Series(np.arange(1, self.leaves + 1)), self._stops(frame), frame, "rule")
 
     def guessed(self, frame: pd.DataFrame) -> "pd.Series[bool]":
         """Whether each row's answer rests on a value that no training row brought to some question on its path."""
-        return pd.Series(guessed_rows(self.tree, self._columns(frame), len(frame)), frame.index, name="guessed")
+        _, strays = self.tree.route_noting_strays(self._columns(frame), len(frame))
+        guesses = [rows for name, rows in strays.items() if not self._is_open(name)]
+        return pd.Series(_among(guesses, len(frame)), frame.index, name="guessed")
 
     def contributions(self, frame: pd.DataFrame, *, of: Level | None = None) -> pd.DataFrame:
         """Shapley values, which add up from the baseline to each row's number, or to its probability of a class."""
@@ -238,15 +251,13 @@ class Model(Fitted):
         until they differ by that many rows.
         """
         tree = self.tree
-        node, trained_on = tree.node(node).id, tree.nodes[0].train
-        if trained_on is None:
+        node = tree.node(node).id
+        if tree.train is None:
             raise InputError("This tree was not trained here, so it held no contests.")
         [name] = parse_row(tree.schema, {feature: None}) or [None]
         if name is None:
             raise InputError(f'Column "{feature}" is not one of the model\'s features.', column=feature)
-        inputs = training_inputs(prepare(frame, self.options), self.options)
-        if inputs.dataset.schema.features != tree.schema.features or len(inputs.rows) != trained_on.rows:
-            raise InputError("This is not the table that the model was trained on.")
+        inputs = as_trained(self, frame)
         return cuts(inputs.binned, inputs.objective, inputs.stops, tree, inputs.rows, node, name, among, apart)
 
     def export(self, format: str, *, audience: Audience = "internal", **settings: Any) -> str | bytes:
@@ -271,16 +282,37 @@ class Model(Fitted):
         return encode(self.tree.schema, frame, self.tree.used_features)
 
     def _stops(self, frame: pd.DataFrame) -> Integers:
-        return self.tree.route(self._columns(frame), len(frame))
+        """A bare answer cannot say what an explanation would, so a warning does."""
+        stops, strays = self.tree.route_noting_strays(self._columns(frame), len(frame))
+        for is_open, text in _STRAYED.items():
+            if names := [name for name in strays if self._is_open(name) == is_open]:
+                count = np.count_nonzero(_among([strays[name] for name in names], len(frame)))
+                told = text.format(rows=f"{count:,} of {counted(len(frame), 'row')}", columns=listed(names))
+                warnings.warn(told, GuessWarning, stacklevel=3)
+        return stops
 
-    def _of_each_rule(self, values: Sequence[Level], frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
+    def _is_open(self, name: str) -> bool:
+        return isinstance(feature := self.tree.schema[name], CategoricalFeature) and feature.is_open
+
+    @cached_property
+    def _answers(self) -> "pd.Series[Any]":
+        return pd.Series(list(compress(self.tree.estimates.predictions, self.tree.is_leaf)))
+
+    def _by_rule(self, choices: "pd.Series[Any]", stops: Integers, frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
         """Missing where no rule applies. A complete answer has the plain type that other libraries expect."""
-        is_leaf, choices = self.tree.is_leaf, pd.Series(values)
-        places = np.where(is_leaf, is_leaf.cumsum() - 1, -1).take(self._stops(frame))
+        is_leaf = self.tree.is_leaf
+        places = np.where(is_leaf, is_leaf.cumsum() - 1, -1).take(stops)
         if places.min(initial=0) >= 0:
             return pd.Series(choices.array.take(places), frame.index, name=name, copy=False)
         choices = choices.convert_dtypes() if choices.dtype.kind in "bi" else choices
         return pd.Series(choices.array.take(places, allow_fill=True), frame.index, name=name, copy=False)
+
+
+def _among(picked: Iterable[Integers], count: int) -> Flags:
+    flags = np.zeros(count, bool)
+    for rows in picked:
+        flags[rows] = True
+    return flags
 
 
 def write_whole(path: str | PathLike[str], parts: Iterable[bytes]) -> None:
@@ -291,10 +323,12 @@ def write_whole(path: str | PathLike[str], parts: Iterable[bytes]) -> None:
             stream.writelines(parts)
         return
     path = path.resolve()
-    with TemporaryDirectory(dir=path.parent) as folder:
+    with TemporaryDirectory(dir=path.parent.resolve(strict=True)) as folder:
         draft = Path(folder, "draft")
         with draft.open("wb") as file:
             file.writelines(parts)
+        if path.exists():  # it may have been kept from other users
+            shutil.copymode(path, draft)
         draft.replace(path)
 
 

@@ -20,7 +20,7 @@ from glasstree.model import Model, train
 from glasstree.options import TASKS, Options
 from glasstree.tables import encode_labelled
 from glasstree.tables.columns import names_of
-from glasstree.tree.arrays import Column, Floats
+from glasstree.tree.arrays import Column, Floats, Integers
 from glasstree.tree.schema import Task
 
 # scikit-learn does its own judging, and needs an answer for every row of a fold.
@@ -87,12 +87,13 @@ class _GlassTree(BaseEstimator):  # type: ignore[misc]
     def _check_outcomes(self, outcomes: Column) -> None:
         pass
 
-    def _answerable(self, features: Any) -> pd.DataFrame:
+    def _leaves(self, features: Any) -> Integers:
         check_is_fitted(self)
         frame = self._frame(features, reset=False).set_axis(self._columns, axis=1)
-        if self.model_.options.unknown == "refuse" and (unruled := self.model_.rule_ids(frame).isna()).any():
-            self.model_.explain(frame[unruled].iloc[:1])  # raises, with the cause
-        return frame
+        rules = self.model_.rule_ids(frame)
+        if rules.hasnans:
+            self.model_.explain(frame[rules.isna().to_numpy()].iloc[:1])  # raises, with the cause
+        return np.flatnonzero(self.model_.tree.is_leaf).take(rules.to_numpy(np.intp) - 1)
 
     def _frame(self, features: Any, *, reset: bool) -> pd.DataFrame:
         """A frame stays as it is, with its text and gaps. Anything else must be numbers."""
@@ -120,13 +121,12 @@ class GlassTreeClassifier(ClassifierMixin, _GlassTree):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Column:  # noqa: N803
-        frame = self._answerable(X)
-        places = pd.Index(self.model_.classes).get_indexer(pd.Index(self.model_.predict(frame)))
-        return np.asarray(self.classes_[np.argsort(self._places)][places])
+        leaves = self._leaves(X)
+        return np.asarray(self.classes_[np.argsort(self._places)][self.model_.tree.estimates.winners][leaves])
 
     def predict_proba(self, X: Any) -> Floats:  # noqa: N803
-        frame = self._answerable(X)
-        return self.model_.predict_proba(frame).to_numpy()[:, self._places]
+        leaves = self._leaves(X)
+        return self.model_.tree.estimates.scores[:, self._places].take(leaves, axis=0)
 
     def _check_outcomes(self, outcomes: Column) -> None:
         check_classification_targets(outcomes)
@@ -141,8 +141,8 @@ class GlassTreeRegressor(RegressorMixin, _GlassTree):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Floats:  # noqa: N803
-        frame = self._answerable(X)
-        return self.model_.predict(frame).to_numpy(float, copy=True)
+        leaves = self._leaves(X)
+        return self.model_.tree.estimates.scores[:, 0].take(leaves)
 
 
 def _unused(name: str, frame: pd.DataFrame) -> str:

@@ -273,6 +273,12 @@ def test_a_rule_is_written_from_one_leaf_with_no_table():
         assert verify_pack(build_pack(model, Signer.generate())).intact
 
 
+def test_a_new_question_about_yes_gives_a_misspelling_no_rule():
+    edit = {"node": np.int64(0), "feature": "vomited", "in": ["yes"], "then": "yes", "else": "no"}
+    model = Model.blank("scan", ["yes", "no"]).edit(None, [edit])
+    assert model.predict(pd.DataFrame({"vomited": ["yes", "no", "yse"]})).fillna("").tolist() == ["yes", "no", ""]
+
+
 def test_a_written_file_is_edited_and_its_open_sets_take_new_categories(tmp_path):
     tree = {"if": {"feature": "ward", "in": ["west"]}, "then": {"predict": "yes"}, "else": {"predict": "no"}}
     (tmp_path / "rule.json").write_text(json.dumps({"target": "died", "tree": tree}))
@@ -337,7 +343,7 @@ def test_a_bad_edit_is_refused_with_its_cause(edits, cause):
 
 @pytest.mark.parametrize("frame", [None, FRAME[:300], FRAME.assign(died=FRAME.died[::-1].to_numpy())])
 def test_a_trained_tree_needs_its_own_table(frame):
-    with pytest.raises(InputError, match="table that it was trained on"):
+    with pytest.raises(InputError, match=r"table that (it|the model) was trained on"):
         trained().edit(frame, [{"tidy": True}])
 
 

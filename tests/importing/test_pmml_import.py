@@ -85,7 +85,7 @@ def test_real_files_give_their_tools_answers(name):
     content, rows = real(name)
     model, expected = (
         imported(content),
-        pd.read_csv(shared_table("foreign", f"{name}.answers"), float_precision="round_trip"),
+        pd.read_csv(shared_table("foreign", f"{name}.answers")),
     )
     assert model.predict(rows).tolist() == expected[REAL[name]].tolist()
     for level in model.classes:

@@ -89,6 +89,24 @@ def test_a_bare_tree_is_exact_under_float32s_rounding(tree, scale):
     assert assert_same(model, source, pd.concat([frame, at_the_edges(model, frame)])).all()
 
 
+def test_a_wide_table_keeps_a_column_that_matters_only_by_its_gaps():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 300))).add_prefix("gene")
+    frame.loc[::2, "gene7"], frame.loc[1::2, "gene7"] = np.nan, 0.0
+    y = frame.gene7.isna() * 2 + (frame.gene299 > 0.3)
+    steps = SimpleImputer(add_indicator=True), StandardScaler()
+    source = make_pipeline(*steps, DecisionTreeClassifier(random_state=0)).fit(frame, y)
+    model = glasstree.from_sklearn(source)
+    assert [feature.name for feature in model.tree.used_features] == ["gene299", "gene7"]
+    assert assert_same(model, source, pd.concat([frame, at_the_edges(model, frame)])).all()
+    assert model.explain(frame.iloc[0]).prediction == y[0]
+
+
+def test_a_column_with_the_targets_name_is_refused():
+    frame = pd.DataFrame({"x": [0, 1], "y": [1, 0]})
+    with pytest.raises(glasstree.InputError, match="would be one column"):
+        glasstree.from_sklearn(DecisionTreeClassifier().fit(frame, ["a", "b"]))
+
+
 def test_a_real_tree_takes_evidence_and_its_packs_program_equals_the_source():
     births = pd.read_csv(demo.TABLE)
     frame = births.drop(columns="lowbirthweight")

@@ -60,6 +60,57 @@ def test_else_takes_every_other_category_unless_they_are_listed():
         written(tree, categories={"vomited": ["often", "never"]}).explain({"vomited": "oftn"})
 
 
+@pytest.mark.parametrize(
+    ("named", "cells"),
+    [("yes", ["Yes", "NO", "yse", "Y"]), ("Yes", ["yes", "no", "1", "True"]), (True, ["true", "FALSE", "yes", "ture"])],
+)
+def test_a_question_about_yes_or_true_needs_no_list_to_refuse_a_misspelling(named, cells):
+    model = written(asks({"feature": "vomited", "in": [named]}))
+    assert model.predict(pd.DataFrame({"vomited": cells})).fillna("").tolist() == ["yes", "no", "", ""]
+    assert "categories_not_listed" not in notices(model)
+
+
+def test_a_third_branch_after_yes_and_no_still_takes_other_values():
+    model = written(asks({"feature": "x", "in": ["yes"]}, YES, asks({"feature": "x", "in": ["no"]}, NO, YES)))
+    assert model.explain({"x": "unsure"}).prediction == "yes"
+
+
+def test_a_value_that_the_tree_does_not_name_never_goes_to_else_in_silence():
+    model = written(asks({"feature": "gcs", "below": 15}, YES, asks({"feature": "ward", "in": ["east"]})))
+    rows = pd.DataFrame({"gcs": [15, 15, 14], "ward": ["east", "eats", "eats"]})
+    with pytest.warns(glasstree.GuessWarning, match='1 of 3 rows a question about "ward"') as caught:
+        assert model.predict(rows).tolist() == ["yes", "no", "yes"]
+    assert "eats" not in str(caught[0].message)
+    assert 'Did you mean "east"?' in model.explain(rows.iloc[1]).text
+    assert b"Did you mean" in b"".join(model.batch(rows))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_a_file_is_the_same_tree_however_an_editor_or_a_shell_saved_it(encoding):
+    text = json.dumps({"target": "scan", "tree": asks({"feature": "µg", "below": 15})}, ensure_ascii=False)
+    plain, model = (glasstree.Model.from_bytes(text.encode(each)) for each in ("utf-8", encoding))
+    assert (model.fingerprint, model.source.content) == (plain.fingerprint, text.encode(encoding))
+    assert glasstree.Model.from_bytes(plain.export("model").encode(encoding)).fingerprint == plain.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"target": "µ", "tree": {"predict": 1}}', "save it as UTF-8"),
+        ('{"target": "y", "Tree": {"predict": 1}}', "`Tree`: no such key"),
+        ('[{"predict": 1}]', "one JSON object"),
+        (
+            '{"target": "y", "tree": {"if": {"feature": "a", "below": 1}, "then": {"predict": 1}, '
+            '"if": {"feature": "b", "below": 1}, "then": {"predict": 1}, "else": {"predict": 0}}}',
+            '"if" twice',
+        ),
+    ],
+)
+def test_a_fault_of_the_whole_file_is_named(text, cause):
+    with pytest.raises(glasstree.InputError, match=cause):
+        glasstree.Model.from_bytes(text.encode("cp1252"))
+
+
 def random_tree(random, depth):
     if not depth or random.random() < 0.15:
         return {"predict": random.choice("abc")}

@@ -2,6 +2,6 @@
 
 from glasstree.editing.editor import Editor
 from glasstree.editing.edits import Edit, parse_edits
-from glasstree.editing.evidence import table_for
+from glasstree.editing.evidence import as_trained, table_for
 
-__all__ = ["Edit", "Editor", "parse_edits", "table_for"]
+__all__ = ["Edit", "Editor", "as_trained", "parse_edits", "table_for"]

@@ -1,5 +1,6 @@
 """A tree while it is edited. Its nodes keep their numbers, whatever is cut off or grown around them."""
 
+import copy
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -8,7 +9,7 @@ from glasstree.tree import Tree
 from glasstree.tree.building import Answer, Question, Written
 from glasstree.tree.conditions import FIRST, LAST, Condition, Cut, OneOf, Range, intersect, is_empty, valid_values
 from glasstree.tree.nodes import Branch, Leaf, Split
-from glasstree.tree.schema import CategoricalFeature, Feature, Level, NumericFeature, Schema
+from glasstree.tree.schema import CategoricalFeature, Feature, Level, Schema
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,14 +99,28 @@ class Draft:
     def __init__(self, parent: Tree) -> None:
         self.parent, self.schema = parent, parent.schema
         self.nodes: dict[int, DraftSplit | Answer | None] = {
-            node.id: self._fork(node) if isinstance(node, Split) else self._answer(node) for node in parent.nodes
+            node.id: self._question(node) if isinstance(node, Split) else self._answer(node) for node in parent.nodes
         }
         self.count = len(self.nodes)
+        self._above = list(parent.regions.parent)
 
-    def add(self, leaf: Answer | None) -> int:
+    def add(self, leaf: Answer | None, under: int) -> int:
         self.nodes[self.count] = leaf
+        self._above.append(under)
         self.count += 1
         return self.count - 1
+
+    def with_only(self, nodes: dict[int, DraftSplit | Answer | None]) -> Self:
+        """A small draft to build, and not to edit."""
+        small = copy.copy(self)
+        small.nodes = nodes
+        return small
+
+    def down_to(self, node: int) -> Self:
+        """Just the questions on the way to a node, which is then a leaf, as is every side that leads elsewhere."""
+        way = {number: split for number, split, _ in self._way_to(node)}
+        leaves = dict.fromkeys((0, *(side for split in way.values() for side in (split.yes, split.no))))
+        return self.with_only({**leaves, **way})
 
     def under(self, node: int) -> Iterator[int]:
         """The node and all below it, in reading order."""
@@ -117,17 +132,10 @@ class Draft:
 
     def conditions_at(self, node: int) -> dict[str, Condition]:
         """Those on the way to a node, merged to one for each feature."""
-        forks = [(number, fork) for number, fork in self.nodes.items() if isinstance(fork, DraftSplit)]
-        above = {child: (number, fork) for number, fork in forks for child in (fork.yes, fork.no)}
-        way = []
-        while node in above:
-            number, fork = above[node]
-            way.append((fork.ways, node == fork.no))
-            node = number
         region: dict[str, Condition] = {}
-        for ways, side in reversed(way):
-            arriving = self.arriving(ways.feature, region)
-            region[ways.feature] = intersect(arriving, ways.conditions(arriving)[side])
+        for _, split, side in self._way_to(node):
+            arriving = self.arriving(split.ways.feature, region)
+            region[split.ways.feature] = intersect(arriving, split.ways.conditions(arriving)[side == split.no])
         return region
 
     def arriving(self, feature: str, region: Mapping[str, Condition]) -> Condition:
@@ -142,7 +150,7 @@ class Draft:
         """A question is passed over where no value can take one of its sides, or that side is among `empty`."""
         numbers: list[int] = []
         asked: list[tuple[Condition, Condition] | Answer] = []
-        stand_in = Answer(self.parent.rules[0].leaf.prediction)
+        stand_in = Answer(self.parent.estimates.predictions[-1])
         waiting: list[tuple[int, dict[str, Condition]]] = [(0, {})]
         while waiting:
             number, region = waiting.pop()
@@ -182,6 +190,16 @@ class Draft:
         in_order = tuple(features[name] for name in sorted(features, key=str.lower))
         self.schema = replace(self.schema, features=in_order, other_columns=others)
 
+    def _way_to(self, node: int) -> list[tuple[int, DraftSplit, int]]:
+        """From the root down: each question's number, the question, and the child that the way takes."""
+        way = []
+        while node:
+            split = self.nodes[above := self._above[node]]
+            assert isinstance(split, DraftSplit)
+            way.append((above, split, node))
+            node = above
+        return way[::-1]
+
     def _framed(self) -> Schema:
         """A number whose range was never measured is drawn around its thresholds, which may have moved."""
         thresholds: dict[str, list[float]] = {}
@@ -192,13 +210,11 @@ class Draft:
         def framed(feature: Feature) -> Feature:
             if isinstance(feature, CategoricalFeature) or feature.is_measured:
                 return feature
-            marks = thresholds.get(feature.name, ())
-            frame = NumericFeature.around(marks, feature.spread, name="", has_gaps=False, decimals=None)
-            return replace(feature, lowest=frame.lowest, highest=frame.highest)
+            return feature.framing(thresholds.get(feature.name, ()))
 
         return replace(self.schema, features=tuple(map(framed, self.schema.features)))
 
-    def _fork(self, split: Split) -> DraftSplit:
+    def _question(self, split: Split) -> DraftSplit:
         parent, yes, no = self.parent, split.yes, split.no
         rest = _takes_guesses(yes)
         if parent.train and not (rest or _takes_guesses(no)):

@@ -157,7 +157,7 @@ class Editor:
         inherited = old if edit.has_cut and not self.parent.tree.train else None
         answers = {meets: edit.if_yes, not meets: edit.if_no}
         given = {side: self._stated(answer) for side, answer in answers.items() if answer is not None}
-        children = {side: draft.add(given.get(side, inherited)) for side in (True, False)}
+        children = {side: draft.add(given.get(side, inherited), under=node) for side in (True, False)}
         draft.nodes[node], yes = DraftSplit(ways, *children.values()), self._worded_yes(ways, region)
         leads = (
             f"{word} leads to node {children[side]}"
@@ -265,8 +265,7 @@ class Editor:
 
     def _stops(self, ways: Ways, rows: Integers) -> Integers:
         """For each row 1 for yes, 2 for no, and 0 where the cut gives it no side."""
-        stump = Draft(self.parent.tree)
-        stump.schema, stump.nodes = self.draft.schema, {0: DraftSplit(ways, 1, 2), 1: None, 2: None}
+        stump = self.draft.with_only({0: DraftSplit(ways, 1, 2), 1: None, 2: None})
         return self.table.stops(stump.built().tree, rows)
 
     # Tidying

@@ -3,7 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, ValidationError, model_validator
+import numpy as np
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from glasstree.errors import InputError, LimitError
 from glasstree.tables.names import did_you_mean, quoted
@@ -55,6 +65,11 @@ class Edit(BaseModel):
     def to_json(self) -> dict[str, JsonValue]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _plain(cls, given: object) -> object:
+        return given.item() if isinstance(given, np.generic) else given
+
     @model_validator(mode="after")
     def _is_one_change(self) -> Self:
         if sum(getattr(self, name) is not None for name in (*ENDS, "among")) > 1:
@@ -96,4 +111,6 @@ def _complaint(error: Mapping[str, Any]) -> str:
     if error["type"] == "extra_forbidden":
         known = [field.alias or own for own, field in Edit.model_fields.items()]
         return f"there is no {quoted(name)} in an edit.{did_you_mean(name, known)}"
+    if error["type"] == "tuple_type":
+        return f'`{name}` must be a list, such as ["east"].'
     return f"`{name}`: {message[0].lower()}{message[1:]}."

@@ -29,7 +29,7 @@ from glasstree.training.recounting import performance_on, recounted
 from glasstree.training.usual import usual_values
 from glasstree.tree import Tree
 from glasstree.tree.arrays import Integers
-from glasstree.tree.building import Answer, Question, implied_schema, in_reading_order
+from glasstree.tree.building import Answer, Question, implied_rest, implied_schema, in_reading_order
 from glasstree.tree.candidates import Candidate
 from glasstree.tree.conditions import OneOf, Range
 from glasstree.tree.schema import FEWEST_ROWS_SHOWN, CategoricalFeature, Feature, NumericFeature, Usual
@@ -77,17 +77,15 @@ class EditingTable(ABC):
 
     def rows_at(self, draft: Draft, node: int) -> Integers:
         """A question that is passed over has the rows of whatever stands in its place."""
-        (tree, numbers), rows = draft.built(), self.inputs.rows
-        return rows[np.isin(np.array(numbers)[self.stops(tree, rows)], list(draft.under(node)))]
+        (tree, numbers), rows = draft.down_to(node).built(), self.inputs.rows
+        return rows[np.flatnonzero(np.array(numbers)[self.stops(tree, rows)] == node)]
 
     def candidates(self, draft: Draft, node: int) -> Sequence[Candidate]:
         """Each feature's best cut of a node's rows, best first."""
         inputs, rows = self.inputs, self.rows_at(draft, node)
         if not len(rows):
             return ()
-        leaf = Draft(self.parent.tree)
-        leaf.nodes = {0: None}
-        tree = replace(leaf.built().tree, schema=inputs.dataset.schema)
+        tree = replace(draft.down_to(0).built().tree, schema=inputs.dataset.schema)
         return contests(inputs.binned, inputs.objective, inputs.stops, tree, rows)[0].candidates
 
     def paired(self, tree: Tree) -> Paired | None:
@@ -124,19 +122,11 @@ class _TrainingTable(EditingTable):
 
     @cached_property
     def inputs(self) -> TrainingInputs:
-        tree, options = self.parent.tree, self.parent.options
-        assert tree.train
-        needed = "A trained tree is edited with the table that it was trained on, whose rows give its answers."
         if self._frame is None:
-            raise InputError(needed)
-        inputs = replace(training_inputs(prepare(self.frame, options), options), voting=tree.voting)
-        if inputs.dataset.schema.features == tree.schema.features:
-            found = inputs.tally(
-                tree.questions, inputs.rows, inputs.leaves_of(tree.questions, inputs.rows), inputs.dataset.weights
+            raise InputError(
+                "A trained tree is edited with the table that it was trained on, whose rows give its answers."
             )
-            if np.array_equal(found.rows, tree.train.rows) and np.allclose(found.observed, tree.train.observed):
-                return inputs
-        raise InputError(f"This is another table, or its rows are in another order. {needed}")
+        return as_trained(self.parent, self._frame)
 
     def stops(self, tree: Tree, rows: Integers) -> Integers:
         return tree.route(self.inputs.dataset.columns, rows)
@@ -213,9 +203,7 @@ class _AttachedTable(EditingTable):
         inputs = self._read(features=(name,), categorical=(name,) if edit.among else ())
         [feature] = inputs.dataset.schema.features
         if isinstance(feature, NumericFeature):
-            return NumericFeature.around(
-                (), 0.0, name=feature.name, has_gaps=False, decimals=None, reading=feature.reading
-            )
+            return NumericFeature.around((), name=feature.name, reading=feature.reading)
         self._usual |= usual_values(inputs.dataset, inputs.rows)
         return replace(feature, has_gaps=False)
 
@@ -281,11 +269,23 @@ class _AttachedTable(EditingTable):
         if edit.end:
             asked = Question(Range(name, at_most=edit.end[1]), answer, answer)
         elif edit.among:
-            rest = OneOf(name, edit.otherwise or (), other=not edit.otherwise)
-            asked = Question(OneOf(name, edit.among), answer, answer, rest)
+            rest = edit.otherwise or implied_rest(edit.among)
+            asked = Question(OneOf(name, edit.among), answer, answer, OneOf(name, rest, other=not rest))
         else:
             raise InputError(f"with no table, {quoted(name)} has no best cut. Give a threshold, or `in`.")
         return implied_schema(in_reading_order(asked), self.parent.tree.schema.target.name).features[0]
+
+
+def as_trained(model: Fitted, frame: pd.DataFrame) -> TrainingInputs:
+    """Refuses a table whose training rows do not give the tree's own counts."""
+    tree, options = model.tree, model.options
+    inputs = replace(training_inputs(prepare(frame, options), options), voting=tree.voting)
+    if tree.train and inputs.dataset.schema.features == tree.schema.features:
+        leaves = inputs.leaves_of(tree.questions, inputs.rows)
+        found = inputs.tally(tree.questions, inputs.rows, leaves, inputs.dataset.weights)
+        if np.array_equal(found.rows, tree.train.rows) and np.allclose(found.observed, tree.train.observed):
+            return inputs
+    raise InputError("This is not the table that the model was trained on, or its rows are in another order.")
 
 
 def table_for(parent: Fitted, frame: pd.DataFrame | None) -> EditingTable:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from glasstree.errors import InputError, LimitError, Notice
+from glasstree.errors import InputError, Notice
 from glasstree.importing.predicates import Ending, Fork, Way
 from glasstree.importing.restating import Restated, restate
 from glasstree.limits import Limits
@@ -19,7 +19,6 @@ from glasstree.tree.source import TreeSource
 from glasstree.wording import Vocabulary, counted, joined, one_line
 
 _MOST_NAMED = 6
-_BYTES_FOR_A_CATEGORY = 16
 _OUTLAST_AN_EDIT = ("categories_not_listed", "outputs_left_out", "source_not_kept")
 _ONE_SIDED = "It answers for only one value of a feature on the way, and a question needs two sides."
 
@@ -45,10 +44,7 @@ def assemble(
     is_written: bool = False,
 ) -> Imported:
     """The features that no question asks about become columns that an input may name, to no effect."""
-    if len(schema.target.classes) > limits.max_classes:
-        raise LimitError(f"The tree has more than {limits.max_classes:,} classes, which is the limit.")
-    if len(schema.features) > limits.max_columns:
-        raise LimitError(f"The tree has more than {limits.max_columns:,} features, which is the limit.")
+    limits.check_tree(classes=len(schema.target.classes), features=len(schema.features))
     forks = _forks(root)
     restated = restate(root, schema.features, sum(len(fork.branches) for fork in forks), limits)
     if restated.root is None:
@@ -58,9 +54,7 @@ def assemble(
     for node in in_reading_order(restated.root):
         if isinstance(node, Question) and node.otherwise:
             asked.setdefault(node.condition.feature, []).extend((node.condition, node.otherwise))
-    entries = sum(len(schema[feature].levels) * len(sides) // 2 for feature, sides in asked.items())
-    if entries * _BYTES_FOR_A_CATEGORY > limits.max_bytes:
-        raise LimitError(f"The tree's categories would take more than {limits.max_bytes:,} bytes, which is the limit.")
+    limits.check_tree(categories=sum(len(schema[name].levels) * len(sides) // 2 for name, sides in asked.items()))
     schema = replace(
         schema,
         features=tuple(_as_asked(feature, asked[feature.name]) for feature in schema.features if feature.name in asked),

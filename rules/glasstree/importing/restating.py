@@ -103,8 +103,7 @@ class _Restating:
         return joined
 
     def written(self, node: _Node, region: _Region, depth: int) -> Recursive[Written]:
-        if depth > self._limits.max_depth:
-            raise LimitError(f"The tree is more than {self._limits.max_depth:,} questions deep, which is the limit.")
+        self._limits.check_tree(depth=depth)
         if isinstance(node, Ending):
             self.endings.append(node)
             return node.answer
@@ -125,13 +124,12 @@ class _Restating:
         ]
         asked = [each for predicate, _ in leading for each in simple_parts(predicate)]
         pieces = list(_pieces(arriving, [cut for each in asked if each.feature == feature for cut in each.cuts]))
-        self._spend(len(pieces) * (len(asked) + len(rest)))
+        waiting = way.branches[len(leading) :]
+        self._spend(len(pieces) * (len(asked) + len(waiting)))
         groups: dict[Way | _Undecided, list[Condition]] = {}
         for piece, value in pieces:
             left = ((given(predicate, feature, value), child) for predicate, child in leading)
-            groups.setdefault(_decided(fork, chain(left, way.branches[len(leading) :]), way.otherwise), []).append(
-                piece
-            )
+            groups.setdefault(_decided(fork, chain(left, waiting), way.otherwise), []).append(piece)
         parts = [(condition, onwards) for onwards, alike in groups.items() for condition in _unbroken(alike)]
         if isinstance(arriving, Range):
             return sorted(parts, key=lambda part: part[0].start if isinstance(part[0], Range) else LAST)
@@ -173,7 +171,7 @@ class _Restating:
     def _spend(self, trials: int) -> None:
         self._trials_left -= trials
         if self._trials_left < 0:
-            raise LimitError("The tree's predicates are too many or too entangled to be stated as rules.")
+            raise LimitError("A node has too many branches, or predicates too entangled, to be stated as rules.")
 
 
 def _decided(fork: Fork, branches: Iterable[tuple[Predicate, Way]], otherwise: Way) -> Way | _Undecided:

@@ -4,7 +4,9 @@ Each step that is accepted treats every column by itself and keeps numbers in or
 are run on made-up rows, to see on which side of each split a category, a gap or a number falls.
 """
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ from glasstree.importing.predicates import Ending, Fork, Simple, Truth, Way
 from glasstree.limits import UNLIMITED
 from glasstree.tree import Answer, OneOf, Range
 from glasstree.tree.arrays import Flags, Floats, Integers
-from glasstree.tree.building import implied_schema
+from glasstree.tree.building import check_names, implied_schema
 from glasstree.tree.conditions import Condition
 from glasstree.tree.schema import CategoricalFeature, Feature, Level, NumericFeature, Schema, Value, fold
 from glasstree.tree.source import Claim, TreeSource
@@ -48,10 +50,15 @@ class _Probes(NamedTuple):
 
 
 def read_estimator(fitted: Any, target: str, feature_names: Sequence[str] | None, name: str | None) -> Imported:
-    source = _Source(getattr(fitted, "best_estimator_", fitted), feature_names)
-    root = source.root()
-    answers = implied_schema([source.answer(0)], target).target
-    schema = Schema(features=tuple(sorted(source.features, key=lambda each: each.name.lower())), target=answers)
+    with warnings.catch_warnings(action="ignore"):  # they would be about made-up rows
+        source = _Source(getattr(fitted, "best_estimator_", fitted), feature_names)
+        check_names([target, *source.names])
+        root, asked = source.root(), source.features
+    schema = Schema(
+        features=tuple(asked[each] for each in sorted(asked, key=str.lower)),
+        target=implied_schema([source.answer(0)], target).target,
+        other_columns=tuple(each for each in source.names if each not in asked),
+    )
     tool = f"scikit-learn {sklearn.__version__}"
     return assemble(root, schema, TreeSource(format="estimator", tool=tool), UNLIMITED, name=name)
 
@@ -72,24 +79,31 @@ class _Source:
             raise InputError(
                 f"`feature_names` has {len(self.names)} names, and the tree was fitted on {count} columns."
             )
-        self.features: list[Feature] = []
+        self.features: dict[str, Feature] = {}  # of the columns that the tree asks about
         self._categories: dict[int, list[Any]] = {}
         self._gaps: dict[int, Any] = {}  # where scikit-learn was fitted to None, and not to NaN
         origins: list[int | None] = list(range(count))
         for step in self._steps:
             origins = self._follow(step, origins)
-        self._usual = [self._categories[at][0] if self._categories.get(at) else 0.0 for at in range(count)]
+        usual = [self._categories[at][0] if self._categories.get(at) else 0.0 for at in range(count)]
+        self._texts = [at for at, cell in enumerate(usual) if isinstance(cell, str)]
+        self._usual = np.array([cell if isinstance(cell, str) else float(cell) for cell in usual], object)
+        tree = self._estimator.tree_
+        self._splits = np.flatnonzero(tree.children_left >= 0)
+        self._asked = np.unique(tree.feature[self._splits])  # of the steps' outputs. No other is looked at
+        self._output_of = np.searchsorted(self._asked, tree.feature)  # by node, its place among those
+        self._usual_outputs = self._outputs({})
 
     def root(self) -> Way:
         tree = self._estimator.tree_
-        splits = np.flatnonzero(tree.children_left >= 0)
-        usual = self._outputs(0, self._usual[:1])
+        probes = {column: self._probe(column) for column in self._worth_probing(range(len(self.names)))}
+        splits_of = {
+            column: self._splits[self._moved(*found)[self._output_of[self._splits]]] for column, found in probes.items()
+        }
+        thresholds = self._thresholds({at: nodes for at, nodes in splits_of.items() if not self._categories.get(at)})
         sides: dict[int, tuple[Condition, Condition]] = {}
-        for column in range(len(self.names)):
-            probes = self._probe(column)
-            outputs = np.vstack([each for each in probes if each is not None])
-            its_own = (outputs != usual).any(axis=0)
-            sides |= self._sides(column, probes, splits[its_own[tree.feature[splits]]])
+        for column, nodes in splits_of.items():
+            sides |= self._sides(column, probes[column], nodes, thresholds[nodes])
         ways: dict[int, Way] = {}
         for node in reversed(range(tree.node_count)):
             if tree.children_left[node] < 0:
@@ -109,23 +123,23 @@ class _Source:
         classes = self._estimator.classes_.tolist()
         return Answer(classes[value.argmax()], dict(zip(classes, value.tolist(), strict=True)))
 
-    def _sides(self, column: int, probes: _Probes, nodes: Integers) -> dict[int, tuple[Condition, Condition]]:
+    def _sides(
+        self, column: int, probes: _Probes, nodes: Integers, thresholds: Floats
+    ) -> dict[int, tuple[Condition, Condition]]:
         """The conditions of the left and the right side of each split that asks about this column."""
         name = self.names[column]
         sides: dict[int, tuple[Condition, Condition]] = {}
-        known = self._go_left(probes.known[:, self._estimator.tree_.feature[nodes]], nodes)
+        known = self._go_left(probes.known[:, self._output_of[nodes]], nodes)
         gap, new = (self._ways(outputs, nodes) for outputs in (probes.gap, probes.new))
         levels = tuple(map(_trimmed, self._categories.get(column, ())))
-        thresholds = None if levels or not len(nodes) else self._thresholds(column, nodes)
         if levels:  # to scikit-learn, a category in another case is a new one
-            self.features.append(CategoricalFeature(name=name, has_gaps=True, categories=levels, keeps_case=True))
+            self.features[name] = CategoricalFeature(name=name, has_gaps=True, categories=levels, keeps_case=True)
         else:
-            ends = [] if thresholds is None else thresholds[known[0] & ~known[1]].tolist()
-            self.features.append(NumericFeature.around(ends, 0.0, name=name, has_gaps=True, decimals=None))
+            self.features[name] = NumericFeature.around(thresholds[known[0] & ~known[-1]].tolist(), name=name)
         for at, node in enumerate(nodes.tolist()):
             left, right = (gap[at] is True, gap[at] is False)
             pair: tuple[Condition, Condition]
-            if thresholds is None:
+            if levels:
                 goes_left = list(zip(levels, known[:, at], strict=True))
                 pair = (
                     OneOf(name, tuple(level for level, goes in goes_left if goes), left, new[at] is True),
@@ -145,7 +159,7 @@ class _Source:
         """For each split, whether these values go left. None where they are refused, or do not all go one way."""
         if outputs is None:
             return [None] * len(nodes)
-        goes_left = self._go_left(outputs[:, self._estimator.tree_.feature[nodes]], nodes)
+        goes_left = self._go_left(outputs[:, self._output_of[nodes]], nodes)
         return [bool(each[0]) if (each == each[0]).all() else None for each in goes_left.T]
 
     def _go_left(self, values: Floats, nodes: Integers) -> Flags:
@@ -155,44 +169,79 @@ class _Source:
             is_low = values.astype(np.float32) <= tree.threshold[nodes]
         return np.asarray(np.where(np.isnan(values), tree.missing_go_to_left[nodes] == 1, is_low))
 
-    def _thresholds(self, column: int, nodes: Integers) -> Floats:
-        """The highest number that goes left at each split, found by halving the floats that lie between two others."""
-        low, high = (_flipped(np.full(len(nodes), end).view(np.int64)) for end in (-_FAR, _FAR))
-        for _ in range(64):
+    def _thresholds(self, splits_of: Mapping[int, Integers]) -> Floats:
+        """By node, the highest number that goes left, found by halving the floats that lie between two others."""
+        count = self._estimator.tree_.node_count
+        row_of = np.zeros(count, np.intp)  # a row tries one split of every column
+        for nodes in splits_of.values():
+            row_of[nodes] = np.arange(len(nodes))
+        low, high = (_flipped(np.full(count, end).view(np.int64)) for end in (-_FAR, _FAR))
+        splits = self._splits
+        for _ in range(64 if splits_of else 0):
             middle = (low >> 1) + (high >> 1) + (low & high & 1)
-            outputs = self._outputs(column, _flipped(middle).view(np.float64))
-            goes_left = self._go_left(outputs[np.arange(len(nodes)), self._estimator.tree_.feature[nodes]], nodes)
+            tried = _flipped(middle).view(np.float64)
+            outputs = self._outputs({column: tried[nodes] for column, nodes in splits_of.items()})
+            goes_left = np.zeros(count, bool)
+            goes_left[splits] = self._go_left(outputs[row_of[splits], self._output_of[splits]], splits)
             low, high = np.where(goes_left, middle, low), np.where(goes_left, high, middle)
         return _flipped(low).view(np.float64)
 
-    def _probe(self, column: int) -> _Probes:
-        levels, gap = self._categories.get(column), self._gaps.get(column, np.nan)
-        if levels is None:
-            return _Probes(self._outputs(column, [-_FAR, _FAR]), self._if_accepted(column, [gap]), None)
-        is_text = any(isinstance(level, str) for level in levels)
-        # A coded column may also reach the tree as a number, and then a new code's way depends on its size.
-        new = [max(levels, key=len) + " (new)"] if is_text else [min(levels, default=0) - 1, max(levels, default=0) + 1]
-        return _Probes(self._outputs(column, levels), *(self._if_accepted(column, each) for each in ([gap], new)))
+    def _worth_probing(self, columns: range) -> list[int]:
+        """Most columns of a wide table reach no split, and are ruled out many at a time."""
+        if len(columns) == 1:
+            return [columns[0]]
+        tried = {column: [value for kind in self._trials(column) for value in kind] for column in columns}
+        with suppress(ValueError, TypeError):  # some column refuses a gap or a new category
+            if not self._moved(self._outputs(tried)).any():
+                return []
+        middle = len(columns) // 2
+        return self._worth_probing(columns[:middle]) + self._worth_probing(columns[middle:])
 
-    def _if_accepted(self, column: int, values: Sequence[Any]) -> Floats | None:
+    def _moved(self, *outputs: Floats | None) -> Flags:
+        """Which outputs differ from those of the usual row."""
+        return np.asarray(
+            (np.vstack([each for each in outputs if each is not None]) != self._usual_outputs).any(axis=0)
+        )
+
+    def _trials(self, column: int) -> tuple[list[Any], list[Any], list[Any]]:
+        """Its known values, a gap, and new categories."""
+        levels, gap = self._categories.get(column), [self._gaps.get(column, np.nan)]
+        if levels is None:
+            return [-_FAR, _FAR], gap, []
+        if any(isinstance(level, str) for level in levels):
+            return levels, gap, [max(levels, key=len) + " (new)"]
+        # A coded column may also reach the tree as a number, and then a new code's way depends on its size.
+        return levels, gap, [min(levels, default=0) - 1, max(levels, default=0) + 1]
+
+    def _probe(self, column: int) -> _Probes:
+        known, *doubtful = self._trials(column)
+        gap, new = (self._if_accepted({column: values}) if values else None for values in doubtful)
+        return _Probes(self._outputs({column: known}), gap, new)
+
+    def _if_accepted(self, values: Mapping[int, Sequence[Any]]) -> Floats | None:
         try:
-            self._fitted.predict(self._rows(column, values))
+            self._fitted.predict(self._rows(values))
         except (ValueError, TypeError):
             return None
-        return self._outputs(column, values)
+        return self._outputs(values)
 
-    def _outputs(self, column: int, values: Sequence[Any] | Floats) -> Floats:
-        rows = self._rows(column, values)
+    def _outputs(self, values: Mapping[int, Sequence[Any] | Floats]) -> Floats:
+        rows = self._rows(values)
         for step in self._steps:
             rows = step.transform(rows)
-        return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, np.float64)
+        asked = _safe_indexing(rows, self._asked, axis=1)
+        return np.asarray(asked.toarray() if hasattr(asked, "toarray") else asked, np.float64)
 
-    def _rows(self, column: int, values: Sequence[Any] | Floats) -> Any:
-        """Rows that are alike in every other column."""
-        cells = [values if at == column else [usual] * len(values) for at, usual in enumerate(self._usual)]
-        kinds = (object if isinstance(usual, str) else float for usual in self._usual)
-        frame = pd.concat([pd.Series(each, dtype=kind) for each, kind in zip(cells, kinds, strict=True)], axis=1)
-        return frame.to_numpy() if self._labels is None else frame.set_axis(self._labels, axis=1)
+    def _rows(self, values: Mapping[int, Sequence[Any] | Floats]) -> Any:
+        """Usual rows, but for these values at the top of some columns."""
+        usual = self._usual if self._texts else self._usual.astype(float)
+        cells = np.tile(usual, (max([1, *map(len, values.values())]), 1))
+        for column, own in values.items():
+            cells[: len(own), column] = own
+        if self._labels is None:
+            return cells
+        frame = pd.DataFrame(cells, columns=self._labels, dtype=cells.dtype)
+        return frame.astype(dict.fromkeys(np.delete(self._labels, self._texts), float)) if self._texts else frame
 
     def _follow(self, step: Any, origins: list[int | None]) -> list[int | None]:
         """Note the categories that a step encodes. `origins` are the original columns that still hold their values."""

@@ -1,17 +1,21 @@
 """A tree that somebody wrote down as JSON, such as a published rule."""
 
+import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from glasstree.errors import InputError, Notice
+from glasstree.errors import InputError, LimitError, Notice
 from glasstree.importing.assembling import Imported, assemble, some, source_of
 from glasstree.importing.predicates import Ending, Fork, Simple, Truth
 from glasstree.importing.restating import Recursive, run
 from glasstree.limits import Limits
+from glasstree.tables.files.nesting import load_json
 from glasstree.tree import Answer, OneOf, Question, Range, building
 from glasstree.tree.conditions import Condition, Cut
 from glasstree.tree.schema import CategoricalFeature, Feature, Level, NumericFeature, Schema, Unseen, Value, fold
@@ -20,6 +24,8 @@ from glasstree.wording import level_text, quoted
 
 _Part = TypeVar("_Part", bound=BaseModel)
 _STEPS_NAMED = 12
+# The document, and a leaf with its probabilities or a condition with its categories.
+_LEVELS_BESIDE_QUESTIONS = 3
 
 
 class _Strict(BaseModel):
@@ -63,50 +69,73 @@ class _OneOf(_Strict):
     other: bool = False
 
 
-def read_written(document: dict[str, Any], content: bytes, limits: Limits) -> Imported:
-    """`document` is `content`, parsed."""
-    given = _parsed(_Document, document, "")
+def read_written(text: str, content: bytes, limits: Limits) -> Imported:
+    """`text` is `content`, decoded."""
+    given = _parsed(_Document, _document(text, limits), "")
     reader = _Reader()
     root = run(reader.node(given.tree, "tree"))
-    listed = [_as_read(OneOf(name, tuple(levels)), f"categories.{name}") for name, levels in given.categories.items()]
-    conditions = [*listed, *(condition for _, condition, _ in reader.asked)]
+    asked: dict[str, list[Condition]] = {name: [] for name in given.categories}
+    for _, condition, _ in reader.asked:
+        asked.setdefault(condition.feature, []).append(condition)
+    listed = {name: levels for name, each in asked.items() if (levels := _listed(name, each, given))}
     answers = reader.answers()
+    conditions = (*listed.values(), *chain.from_iterable(asked.values()))
     implied = building.implied_schema(
         [*answers, *(Question(each, answers[0], answers[0]) for each in conditions)], given.target
     )
-    by_feature: dict[str, list[Condition]] = {}
-    for condition in conditions:
-        by_feature.setdefault(condition.feature, []).append(condition)
-    features = {
-        each.name: _feature(each, by_feature[each.name], each.name in given.categories) for each in implied.features
-    }
+    features = {each.name: _feature(each, asked[each.name], listed.get(each.name)) for each in implied.features}
     for name in (*given.labels, *given.units):
         if name != given.target and name not in features:
             raise InputError(f"The written tree has a label or unit for {quoted(name)}, which it does not use.")
     for fork, condition, says_gaps in reader.asked:
         name = condition.feature
-        truth = partial(_truth, condition, says_gaps, name in given.categories)
+        truth = partial(_truth, condition, says_gaps, name in listed)
         fork.branches[0] = Simple(name, truth, _cuts(condition, features[name])), fork.branches[0][1]
 
     def described(variable: Any) -> Any:
         return replace(variable, label=given.labels.get(variable.name), unit=given.units.get(variable.name))
 
     schema = Schema(features=tuple(map(described, features.values())), target=described(implied.target))
-    unlisted = [each for each in features.values() if each.levels and each.name not in given.categories]
+    unlisted = [each for each in features.values() if each.levels and each.name not in listed]
     source = source_of(content, "written tree", notices=[_not_listed(each) for each in unlisted])
     return assemble(root, schema, source, limits, name=given.name, positive=given.positive, is_written=True)
+
+
+def _document(text: str, limits: Limits) -> dict[str, Any]:
+    document = load_json(text, replace(limits, max_json_depth=limits.max_depth + _LEVELS_BESIDE_QUESTIONS))
+    if not isinstance(document, dict):
+        raise InputError('A written tree is one JSON object, with "target" and "tree".')
+    try:
+        json.loads(text, object_pairs_hook=_refuse_repeats)
+    except RecursionError:
+        raise LimitError("The written tree is nested too deeply to be read.") from None
+    return document
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
+    """JSON keeps only the last, so a second "if" beside the first would silently drop a rule."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise InputError(f"The written tree has {quoted(key[:60])} twice in one object, so one would be lost.")
+
+
+def _listed(name: str, conditions: Sequence[Condition], document: _Document) -> OneOf | None:
+    """All of a feature's categories, where they are known."""
+    if name in document.categories:
+        listed: OneOf = _as_read(OneOf(name, tuple(document.categories[name])), f"categories.{name}")
+        return listed
+    named = [level for each in conditions if isinstance(each, OneOf) for level in each.categories]
+    rest = building.implied_rest(named)
+    return OneOf(name, (named[0], *rest)) if rest else None
 
 
 def _not_listed(feature: Feature) -> Notice:
     named = some([quoted(level_text(level)) for level in feature.levels], "or")
     text = (
-        f"A value of {quoted(feature.name)} other than {named} counts as none of them, even if it is misspelt or coded"
+        f"A value of {quoted(feature.name)} other than {named} counts as none of them, even if it is misspelt or coded "
+        "otherwise. List its values under `categories` to refuse such rows."
     )
-    return Notice(
-        "categories_not_listed",
-        f"{text} otherwise. List its values under `categories` to refuse such rows.",
-        feature.name,
-    )
+    return Notice("categories_not_listed", text, feature.name)
 
 
 class _Reader:
@@ -145,35 +174,21 @@ class _Reader:
         return [ending.answer for ending in self._endings]
 
 
-def _feature(implied: Feature, conditions: Sequence[Condition], is_listed: bool) -> Feature:
+def _feature(implied: Feature, conditions: Sequence[Condition], listed: OneOf | None) -> Feature:
     name = implied.name
     if not isinstance(implied, CategoricalFeature):
         return implied
-    if any(isinstance(each, Range) and each.ends for each in conditions):
-        if is_listed or any(isinstance(level, str | bool) for level in implied.categories):
-            raise InputError(
-                f"The written tree asks about {quoted(name)} both as a number and as categories.", column=name
-            )
-        marks = [end for each in conditions if isinstance(each, Range) for end in each.ends.values()]
-        return NumericFeature.around(
-            [*marks, *map(float, implied.categories)], 0.0, name=name, has_gaps=False, decimals=None
-        )
-    listed = conditions[0]
-    if (
-        is_listed
-        and isinstance(listed, OneOf)
-        and (stray := [each for each in implied.categories if each not in listed.categories])
-    ):
-        raise InputError(
-            f"The tree asks whether {quoted(name)} is {quoted(level_text(stray[0]))}, which `categories` lacks.",
-            column=name,
-        )
-    if implied.keeps_case and not is_listed:
-        raise InputError(
-            f"Some categories of {quoted(name)} differ only in case. Spell them alike, or list `categories`.",
-            column=name,
-        )
-    return implied
+    if ends := [end for each in conditions if isinstance(each, Range) for end in each.ends.values()]:
+        if not listed and not any(isinstance(level, str | bool) for level in implied.categories):
+            return NumericFeature.around([*ends, *map(float, implied.categories)], name=name)
+        fault = f"The written tree asks about {quoted(name)} both as a number and as categories."
+    elif listed and (stray := [each for each in implied.categories if each not in listed.members]):
+        fault = f"The tree asks whether {quoted(name)} is {quoted(level_text(stray[0]))}, which `categories` lacks."
+    elif implied.keeps_case and not listed:
+        fault = f"Some categories of {quoted(name)} differ only in case. Spell them alike, or list `categories`."
+    else:
+        return implied
+    raise InputError(fault, column=name)
 
 
 def _cuts(condition: Condition, feature: Feature) -> list[Cut]:

@@ -16,6 +16,8 @@ from glasstree.tree.regions import Regions
 from glasstree.tree.schema import CategoricalFeature, Feature, Level, NumericFeature, Schema, Target, fold
 
 _PROBABILITY_TOLERANCE = 1e-6
+# "No" may begin a scale, as in no, mild and severe, so it implies no opposite.
+_OPPOSITES = {"yes": "no", "true": "false"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,17 @@ def implied_schema(nodes: Sequence[Written], target: str, *, takes_unknown: bool
     features = tuple(
         _implied_feature(name, by_feature[name], takes_unknown) for name in sorted(by_feature, key=str.lower)
     )
-    return Schema(features=features, target=Target(name=target, classes=classes, keeps_case=_differ_by_case(classes)))
+    return Schema(features=features, target=Target(name=target, classes=classes, keeps_case=differ_by_case(classes)))
+
+
+def implied_rest(named: Sequence[Level]) -> tuple[Level, ...]:
+    """A column that is only asked whether it is yes, or true, has one other category. Otherwise none is known."""
+    match list(dict.fromkeys(named)):
+        case [bool(answer)]:
+            return (not answer,)
+        case [str(answer)] if opposite := _OPPOSITES.get(fold(answer)):
+            return (opposite.title() if answer.istitle() else opposite,)
+    return ()
 
 
 def lay_out(nodes: Sequence[Written], schema: Schema, *, takes_unknown: bool) -> Questions:
@@ -225,10 +237,10 @@ def _implied_feature(name: str, conditions: Sequence[Condition], takes_unknown: 
         levels = _levels(name, named)
         is_open = not takes_unknown and any(isinstance(each, OneOf) and each.other for each in conditions)
         return CategoricalFeature(
-            name=name, has_gaps=has_gaps, categories=levels, keeps_case=_differ_by_case(levels), is_open=is_open
+            name=name, has_gaps=has_gaps, categories=levels, keeps_case=differ_by_case(levels), is_open=is_open
         )
     thresholds = [end for each in conditions if isinstance(each, Range) for end in each.ends.values()]
-    return NumericFeature.around(thresholds, spread=0.0, name=name, has_gaps=has_gaps, decimals=None)
+    return NumericFeature.around(thresholds, name=name, has_gaps=has_gaps)
 
 
 def _levels(name: str, named: Sequence[Level]) -> tuple[Level, ...]:
@@ -237,7 +249,7 @@ def _levels(name: str, named: Sequence[Level]) -> tuple[Level, ...]:
     return tuple(sorted(set(named)))
 
 
-def _differ_by_case(levels: Sequence[Level]) -> bool:
+def differ_by_case(levels: Sequence[Level]) -> bool:
     return len({fold(level) if isinstance(level, str) else level for level in levels}) < len(levels)
 
 

@@ -122,11 +122,16 @@ class NumericFeature(Variable):
     is_measured: bool = True  # otherwise no range is known, and `lowest` and `highest` only frame the thresholds
 
     @classmethod
-    def around(cls, thresholds: Sequence[float], spread: float, **rest: Any) -> Self:
+    def around(cls, thresholds: Sequence[float], spread: float = 0.0, **rest: Any) -> Self:
+        """For a number of which nothing is known but what a tree asks."""
+        unknown: dict[str, Any] = {"has_gaps": False, "decimals": None}
+        return cls(lowest=0.0, highest=0.0, spread=spread, **unknown | rest).framing(thresholds)
+
+    def framing(self, thresholds: Sequence[float]) -> Self:
         lowest, highest = min(thresholds, default=0.0), max(thresholds, default=0.0)
-        margin = spread or (highest / 4 - lowest / 4) or abs(highest) / 4 or 1.0
+        margin = self.spread or (highest / 4 - lowest / 4) or abs(highest) / 4 or 1.0
         lowest, highest = max(lowest - margin, -sys.float_info.max), min(highest + margin, sys.float_info.max)
-        return cls(lowest=lowest, highest=highest, spread=spread, is_measured=False, **rest)
+        return replace(self, lowest=lowest, highest=highest, is_measured=False)
 
     @property
     def range(self) -> tuple[float, float]:

@@ -17,7 +17,7 @@ from glasstree.tree.estimates import Estimates, Voting
 from glasstree.tree.nodes import Leaf, Node, Rule, Split
 from glasstree.tree.questions import Questions
 from glasstree.tree.regions import Regions
-from glasstree.tree.routing import route
+from glasstree.tree.routing import Router, Strays
 from glasstree.tree.schema import (
     NUMERIC_GAP_WORDS,
     CategoricalFeature,
@@ -67,6 +67,8 @@ class Tree:
 
         Under `unknown="majority"` it takes any value, and flags as a guess those that it does not know.
         """
+        if unknown not in ("refuse", "majority"):
+            raise InputError(f"`unknown` is refuse or majority, not {unknown!r}.")
         nodes, takes_unknown = building.in_reading_order(root), unknown == "majority"
         schema = (
             target
@@ -76,8 +78,6 @@ class Tree:
         if positive is not None and positive not in schema.target.classes:
             raise InputError(f"`positive` is {positive!r}, which is not one of the tree's classes.")
         voting = Voting(None if positive is None else schema.target.classes.index(positive))
-        if unknown not in ("refuse", "majority"):
-            raise InputError(f"`unknown` is refuse or majority, not {unknown!r}.")
         return cls(
             name=name or None,
             schema=schema,
@@ -215,7 +215,22 @@ class Tree:
 
     def route(self, columns: Sequence[Column], rows: Integers | int) -> Integers:
         """The same for whole columns, as node numbers. `rows` picks rows, or is their number to take them all."""
-        return route(self.questions, self.schema.features, columns, rows, takes_unknown=self.takes_unknown)
+        return self._router.route(columns, rows)
+
+    def route_noting_strays(self, columns: Sequence[Column], rows: int) -> tuple[Integers, dict[str, Integers]]:
+        """Also, by feature, the rows that reached a leaf though their value was new to a question. They may repeat."""
+        strays: list[Strays] = []
+        stops = self._router.route(columns, rows, strays)
+        if not strays:
+            return stops, {}
+        strayed, nodes = map(np.concatenate, zip(*strays, strict=True))
+        answered = self.is_leaf[stops[strayed]]
+        strayed, asked = strayed[answered], self.questions.feature[nodes[answered]]
+        return stops, {self.schema.features[at].name: strayed[asked == at] for at in np.flatnonzero(np.bincount(asked))}
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self.questions, self.schema.features, self.takes_unknown)
 
 
 def _what_is_measured(target: Target) -> list[Any]:

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from pydantic import TypeAdapter, ValidationError
 
-from glasstree.errors import InputError, LimitError, Notice
+from glasstree.errors import InputError, Notice
 from glasstree.exporting.model_file.checks import check_schema
 from glasstree.exporting.pmml.fields import Fields
 from glasstree.importing.assembling import Imported, assemble, some, source_of
@@ -49,8 +49,7 @@ def _read(root: Element, content: bytes, own: Schema | None, limits: Limits) -> 
     if model.get("isScorable") in ("false", "0"):
         raise InputError("The PMML says that its tree is not for scoring (isScorable is false).")
     expressions = Expressions(root, model, {each.name: each for each in own.features} if own else {})
-    if len(expressions.active) > limits.max_columns:
-        raise LimitError(f"The tree has more than {limits.max_columns:,} features, which is the limit.")
+    limits.check_tree(features=len(expressions.active))
     answers = Answers(root, model, own.target if own else None, limits)
     nodes = NodeReader(model, expressions, answers)
     top = run(nodes.root())

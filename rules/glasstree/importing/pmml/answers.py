@@ -4,17 +4,16 @@ import math
 from collections.abc import Callable
 from xml.etree.ElementTree import Element
 
-from glasstree.errors import InputError, LimitError
+from glasstree.errors import InputError
 from glasstree.importing.pmml.document import chosen, malformed, needed, number, number_at, shown, unsupported
 from glasstree.importing.pmml.inputs import plain_numbers
 from glasstree.importing.pmml.terms import NUMERIC, as_float32, constant
 from glasstree.importing.predicates import Ending
 from glasstree.limits import Limits
 from glasstree.tree import Answer
-from glasstree.tree.building import answer_fault
+from glasstree.tree.building import answer_fault, differ_by_case
 from glasstree.tree.schema import Level, Target, fold
 from glasstree.tree.source import Claim
-from glasstree.wording import level_text
 
 _ROUNDINGS: dict[str, Callable[[float], float]] = {
     "": float,
@@ -51,11 +50,9 @@ class Answers:
             texts += [needed(each, "value") for each in model.iter("ScoreDistribution")]
             self._classes = self._levels(list(dict.fromkeys(texts)), own)
         classes = own.classes if own else tuple(sorted(set(self._classes.values())))
-        if len(classes) > limits.max_classes:
-            raise LimitError(f"The tree has more than {limits.max_classes:,} classes, which is the limit.")
-        keeps_case = len({fold(level_text(each)) for each in classes}) < len(classes)
+        limits.check_tree(classes=len(classes))
         label = data.get("displayName") if data.get("displayName") != name else None
-        self.target = own or Target(name=name, label=label, classes=classes, keeps_case=keeps_case)
+        self.target = own or Target(name=name, label=label, classes=classes, keeps_case=differ_by_case(classes))
 
     def of(self, node: Element, name: str) -> Ending | None:
         score, rows = node.get("score"), number_at(node, "recordCount", 0.0)

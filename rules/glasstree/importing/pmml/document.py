@@ -55,11 +55,9 @@ def _within_limits(content: bytes, limits: Limits) -> Element:
         if len(open_tags) < 2:
             _check_outermost(element, is_root=not open_tags)
         open_tags.append(tag)
-        nodes, depth = nodes + (tag == "Node"), depth + (tag == "Node")
-        if nodes > 2 * limits.max_leaves:
-            raise LimitError(f"The tree has more than {limits.max_leaves:,} leaves, which is the limit.")
-        if depth > limits.max_depth + 1:
-            raise LimitError(f"The tree is more than {limits.max_depth:,} questions deep, which is the limit.")
+        if tag == "Node":
+            nodes, depth = nodes + 1, depth + 1
+            limits.check_tree(leaves=(nodes + 1) // 2, depth=depth - 1)
         if len(open_tags) - depth > DEEPEST or events > 2 * most_elements:
             raise LimitError("The PMML has too many elements, or nests them too deeply, to be one tree.")
     return element

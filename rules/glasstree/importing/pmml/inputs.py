@@ -95,18 +95,12 @@ class Input:
     def feature(self) -> Feature:
         """Once every predicate has been read."""
         if self.is_numeric:
-            own = self.own or NumericFeature.around(
-                [],
-                0.0,
-                name=self.name,
-                label=self._label,
-                has_gaps=False,
-                reading=self._reading(),
-                decimals=0 if self.kind == "integer" else None,
+            if isinstance(self.own, NumericFeature):
+                return replace(self.own, spread=0.0).framing(self.thresholds)
+            decimals = 0 if self.kind == "integer" else None
+            return NumericFeature.around(
+                self.thresholds, name=self.name, label=self._label, reading=self._reading(), decimals=decimals
             )
-            framed = NumericFeature.around(self.thresholds, 0.0, name=self.name, has_gaps=False, decimals=None)
-            assert isinstance(own, NumericFeature)
-            return replace(own, lowest=framed.lowest, highest=framed.highest, spread=0.0, is_measured=False)
         if self.own:
             return self.own
         levels: tuple[Level, ...] = (False, True)
