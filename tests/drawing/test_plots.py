@@ -2,6 +2,7 @@ import math
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import matplotlib
 import numpy as np
@@ -142,6 +143,17 @@ def test_a_plot_is_the_same_in_any_thread_and_under_any_of_the_callers_settings(
         with ThreadPoolExecutor(4) as threads:
             assert set(threads.map(lambda _: regions_plot(tree, "x0"), range(6))) == {expected}
         assert matplotlib.rcParams["font.size"] == 30
+
+
+def test_a_chart_that_failed_leaves_nothing_on_the_next():
+    tree = trained(max_leaves=7).tree
+    expected = regions_plot(tree, "x0")
+    with suppress(ZeroDivisionError), Chart(named_axis("", list("abcdefghijk")), number_axis("y", [5, 9])) as chart:
+        chart.dot(1, 6, BLUE, label="left over")
+        chart.write(1, 6, ["left over"])
+        chart.plot("A", "b", notes=["left over"])
+        raise ZeroDivisionError
+    assert regions_plot(tree, "x0") == expected
 
 
 def test_a_models_plots_are_drawn_once():

@@ -56,6 +56,13 @@ def test_each_cutoff_as_printed_flags_the_rows_that_its_line_counts():
         assert (risks >= float(cutoff.split("%")[0] + "e-2")).sum() == int(flagged)
 
 
+def test_a_contest_shows_an_asked_cut_that_is_not_its_features_best():
+    table = pd.DataFrame({"age": range(10), "y": ["well"] * 6 + ["ill", "well", "ill", "ill"]})
+    model = glasstree.train(table, target="y", max_depth=1, examine=True).edit(table, [{"node": 0, "at_most": 3}])
+    # Gini falls from 0.42 to six tenths of 0.5.
+    assert read(Tables(model.tree).contest(model.contests[0]))[1] == ["age is at most 3 asked", "0.12", "4", "6"]
+
+
 def test_a_short_contest_keeps_the_question_that_was_asked():
     model = trained(max_leaves=4, examine=True)
     [row] = read(Tables(model.tree).contest(model.contests[0], most=0))
@@ -121,5 +128,5 @@ def test_only_weighted_figures_are_said_to_be_by_weight():
     unweighted = [tables.performance({"Later": plain}), tables.confusion(plain), tables.cutoffs(later.cutoffs, plain)]
     assert not [table for table in [*unweighted, *tables.subgroups(later.subgroups)] if "weight" in table.note]
     assert 'Only under "Own" are' in tables.performance({"Later": plain, "Own": model.report.test}).note
-    assert "by weight in training only" in tables.rules(later.rules, plain).note
+    assert "by weight in training only" in tables.rules(later.rules, plain).lead
     assert "by weight" in tables.subgroups(model.report.subgroups)[0].note

@@ -102,7 +102,7 @@ def test_the_train_page_takes_words_for_the_second_column(api, app, monkeypatch,
 @on_sqlite_only
 def test_a_guessed_task_is_corrected_in_the_pages_words(api, app):
     model = api.train(csv(counted(100).rename(columns={"falls": "numfall"})), target="numfall", max_depth=1)["id"]
-    said = "taken as a count. If they stand for classes, set “Kind of answer” to classification"
+    said = "taken as a count. If they stand for classes, set “Kind of answer” to “A class”"
     assert said in Tab(app).sign_in(api.secret).read(f"/models/{model}")
 
 

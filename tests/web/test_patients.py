@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.web.clients import for_columns, text_of
@@ -14,6 +16,15 @@ def test_the_answer_has_every_part_of_the_api_s(api, admin, model):
     assert [part["text"] for part in parts + answer["counterfactuals"] if part["text"] not in page] == []
     assert "unapproved draft. This answer is not recorded" in page
     assert api.get("/predictions").json["items"] == []
+
+
+def test_no_form_lists_thousands_of_categories(admin):
+    codes = [f"K{number}" for number in range(2_001)]
+    asked = {"if": {"feature": "code", "in": codes}, "then": {"predict": "ill"}, "else": {"predict": "well"}}
+    url = admin.post("/imports", file=json.dumps({"target": "result", "tree": asked}).encode()).request.path
+    assert [page for page in ("patient", "edits") if "K1500" in admin.get(f"{url}/{page}").text] == []
+    assert "Long lists of categories are cut short" in admin.read(url)
+    assert "Predicted result ill" in admin.send(f"{url}/patient", for_columns("value", code="K1500"))
 
 
 def test_a_blank_field_is_asked_for_and_never_taken_as_missing(api, admin):

@@ -26,8 +26,10 @@ class Axis(NamedTuple):
         """How far along a value lies. One beyond an end is put at that end."""
         return share_of_range(value, self.low, self.high)
 
-    def cuts_off(self, estimate: Interval) -> bool:
-        return any(end is not None and not self.low <= end <= self.high for end in (estimate.low, estimate.high))
+    def note_on(self, estimates: Iterable[Interval]) -> list[str]:
+        """Empty unless it cuts an interval off."""
+        ends = (end for each in estimates for end in (each.low, each.high) if end is not None)
+        return ["An interval at the edge may go on past it."] * any(not self.low <= end <= self.high for end in ends)
 
 
 def number_axis(title: str, values: Iterable[float | None], *, whole: bool = False) -> Axis:

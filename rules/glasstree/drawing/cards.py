@@ -88,9 +88,8 @@ class Cards:
     def subtitle(self) -> str:
         tree = self.tree
         facts = [f"Predicts {self.words.subject}", counted(tree.leaves, "rule")]
-        facts += [self.words.evidence_rows(tree.nodes[0].rows)] * self.with_counts + ["no evidence"] * (
-            not tree.evidence
-        )
+        facts += [self.words.evidence_rows(tree.nodes[0].rows)] * self.with_counts
+        facts += ["no evidence"] * (not tree.evidence)
         return " · ".join([*facts, f"fingerprint {tree.fingerprint[:12]}"])
 
     def key(self) -> list[Entry]:
@@ -105,8 +104,9 @@ class Cards:
     def notes(self) -> list[str]:
         notes = ["A darker rule predicts more."] * (not self.colours and self.tree.leaves > 1)
         if self._highest_risk and self.tree.leaves > 1:
-            orange = "are flagged" if self.words.flags_from else "have a higher risk than overall"
-            notes.append(f"Orange cards {orange}: the darker, the higher the risk. The bluest have the lowest.")
+            orange = "are flagged" if self.words.flags_from else "are above the overall risk"
+            risk = self.words.score_name(self._focus)
+            notes.append(f"Orange cards {orange}. The darker the orange, the higher the {risk}; the bluest are lowest.")
         if self.with_counts:
             notes.append(self.words.bars(*self._reach))
         notes += self.words.how_rules_answer() + self.words.exceptions()

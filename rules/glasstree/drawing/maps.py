@@ -30,7 +30,7 @@ _Span: TypeAlias = tuple[float, float]
 _LABEL = TEXT - 1
 _HATCH_SPACING = 12
 _MOST_NAMES = 12
-_LONGEST_TAIL = 9
+_LONGEST_TAIL = 2
 
 # As shares of an axis: the space before the strip for missing values, and the end of that strip.
 _STRIP_START, _STRIP_END = 0.06, 0.26
@@ -110,9 +110,11 @@ class _FeatureAxis(NamedTuple):
             low = max(low, first - _LONGEST_TAIL * (feature.highest - first))
             high = min(high, last + _LONGEST_TAIL * (last - feature.lowest)) if last > feature.lowest else high
         numbers = number_axis(cards.words.axis_title(name), [low, high, *thresholds], whole=feature.decimals == 0)
-        # A rule for the lowest value alone still needs some width.
+        # A rule for the lowest value alone still needs some width: that of any other whole number.
         if numbers.low in thresholds:
-            numbers = numbers._replace(low=numbers.low - (numbers.high / 20 - numbers.low / 20))
+            numbers = numbers._replace(
+                low=numbers.low - max(numbers.high / 20 - numbers.low / 20, feature.decimals == 0)
+            )
         return cls(numbers, feature.has_gaps)
 
     @property
@@ -151,7 +153,7 @@ def _rectangles(
     borders = list(_borders(tiles)) if cards.colours else []
     # Shades of several colours look alike, so only two classes are shaded.
     is_shaded = len(cards.colours) == 2 and _shows_risks(tree)
-    darker = "Darker is surer. " * is_shaded if cards.colours else "Darker is more. "
+    darker = "A darker rule has more of its class. " * is_shaded if cards.colours else "A darker rule predicts more. "
     thin = [tile for tile in tiles if tile.leaf and _is_thin(cards, tile.leaf)]
     notes = [
         holding,
@@ -301,8 +303,8 @@ def _steps(
     upright = (share_axis if measure.is_share else number_axis)(measure.title, shown)
     band = "Bands are 95% intervals from the training rows. " * (cards.with_counts and tree.train is not None)
     blank = " Where there is no step, no rule applies." * any(region.leaf is None for region in found)
-    band += "A band at the edge may go on past it. " * any(upright.cuts_off(estimate) for _, _, estimate in steps)
     notes = [holding, f"{band}A dot marks the step that a threshold belongs to.{blank}"]
+    notes += upright.note_on(estimate for _, _, estimate in steps)
     with Chart(scale.axis, upright, height=300) as chart:
         for (start, end), leaf, estimate in steps:
             colour, value = cards.leaf_colours(leaf)[1], estimate.value

@@ -123,9 +123,9 @@ class Timeline:
                         chart.dot(at, estimate.value, colour, tip=tip + f", {label}" * is_early, label=label)
             if mark:
                 chart.axes.axhline(mark[1], color=INK, linestyle="--", linewidth=1.2, label=mark[0], clip_on=False)
-            is_cut = needs_outcomes and min(self._shares_in) < LEAST_IN
-            note = f"A {self._unit} with under half of its outcomes in is not drawn."
-            return chart.plot(title, summary, notes=[note] * is_cut)
+            lacks_some = needs_outcomes and min(self._shares_in) < LEAST_IN
+            notes = [f"A {self._unit} with under half of its outcomes in is not drawn."] * lacks_some
+            return chart.plot(title, summary, notes=notes + upright.note_on(filter(None, estimates)))
 
 
 def _share(figures: UseFigures, rule: int) -> Interval | None:

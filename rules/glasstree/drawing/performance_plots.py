@@ -35,10 +35,12 @@ def size_plot(curve: SizeCurve, titles: Mapping[str, str] = METRIC_TITLES) -> Pl
     leaves = [place(size.leaves) for size in sizes]
     trained, validated, error = np.array([(size.train, size.cross_validated, size.standard_error) for size in sizes]).T
     chosen = min(sizes, key=lambda size: abs(size.leaves - curve.chosen_leaves))
+    best = sizes[int(validated.argmin())]
     summary = (
-        f"Cross-validation chose {counted(chosen.leaves, 'rule')}, which scored {rounded(chosen.cross_validated)}; "
-        f"the largest tree, of {most:,}, scored {rounded(sizes[-1].cross_validated)}."
+        f"Cross-validation chose {counted(chosen.leaves, 'rule')}, which scored {rounded(chosen.cross_validated)}."
     )
+    if best.cross_validated < chosen.cross_validated:
+        summary += f" The best score was {rounded(best.cross_validated)}, with {counted(best.leaves, 'rule')}."
     across = doubling_axis(title, most) if is_long else number_axis(title, [1, most], whole=True)
     scores = np.concatenate([validated - error, validated + error, trained]).clip(0)
     with Chart(across, number_axis(titles[curve.score], scores.tolist())) as chart:
@@ -46,7 +48,8 @@ def size_plot(curve: SizeCurve, titles: Mapping[str, str] = METRIC_TITLES) -> Pl
         chart.axes.plot(leaves, validated, color=BLUE, label="cross-validated")
         chart.axes.plot(leaves, trained, "--", color=MUTED, linewidth=1.5, label="training")
         chart.dot(place(chosen.leaves), chosen.cross_validated, VERMILION, 12, label="chosen")
-        return chart.plot("Size curve", summary, notes=["Lower is better. The band is one standard error either side."])
+        note = "Lower is better. The band is one standard error either side, and smaller differences may be chance."
+        return chart.plot("Size curve", summary, notes=[note])
 
 
 def calibration_plot(tree: Tree, bins: Sequence[CalibrationBin], rows: str) -> Plot | None:
@@ -74,11 +77,11 @@ def calibration_plot(tree: Tree, bins: Sequence[CalibrationBin], rows: str) -> P
             size = 7 + 9 * math.sqrt(each.rows / most)
             chart.dot(each.predicted, each.observed.value, BLUE, size, tip=tip, label=f"{rows}, with 95% intervals")
         chart.axes.plot(axis[1:3], axis[1:3], "--", color=RULE, linewidth=1.5, label="perfect")
-        cut = " An interval at the edge may go on past it." * any(axis.cuts_off(each.observed) for each in bins)
-        return chart.plot("Calibration", summary, notes=[f"A larger dot holds more rows.{cut}"])
+        notes = ["A larger dot holds more rows.", *axis.note_on(each.observed for each in bins)]
+        return chart.plot("Calibration", summary, notes=notes)
 
 
-def roc_plot(cutoffs: Sequence[Cutoff], performance: Performance, rows: str) -> Plot | None:
+def roc_plot(tree: Tree, cutoffs: Sequence[Cutoff], performance: Performance, rows: str) -> Plot | None:
     """None unless the rows hold both the followed class and another, and the tree has a cut-off to choose."""
     points = [
         (line, (1 - line.specificity.value, line.sensitivity.value))
@@ -94,13 +97,15 @@ def roc_plot(cutoffs: Sequence[Cutoff], performance: Performance, rows: str) -> 
     with Chart(share_axis("False alarms (1 \N{MINUS SIGN} specificity)"), share_axis("Sensitivity")) as chart:
         chart.axes.plot(*zip((0, 0), *(point for _, point in points), strict=True), color=BLUE, label=rows)
         chart.axes.plot([0, 1], [0, 1], "--", color=RULE, linewidth=1.5, label="chance")
-        for line, point in points:
+        for line, point in sorted(points, key=lambda each: each[0].in_use):
             tip = f"Cut-off {percent(line.cutoff)}"
             if line.in_use:
                 chart.dot(*point, VERMILION, 12, tip=tip, label="in use")
             elif len(points) <= _MOST_DOTS:
                 chart.dot(*point, BLUE, 7, tip=tip)
-        return chart.plot("ROC curve", summary, notes=["Each corner is a cut-off that the tree allows."])
+        is_pooled = tree.folds and tree.curves and cutoffs == tree.curves.cutoffs
+        allows = "one of the cross-validated trees" if is_pooled else "the tree"
+        return chart.plot("ROC curve", summary, notes=[f"Each corner is a cut-off that {allows} allows."])
 
 
 def cutoffs_plot(tree: Tree, cutoffs: Sequence[Cutoff], rows: str) -> Plot | None:
@@ -138,9 +143,9 @@ def decision_plot(tree: Tree, curve: Sequence[NetBenefit], rows: str) -> Plot | 
         beyond = ", and at some others" * (len(runs) > 1)
         verdict = f"The tree beats both flagging everyone and flagging nobody at thresholds of {ends}{beyond}."
     flagged = words.outcome(words.classes[tree.focus])
-    summary = f"The net benefit of acting from each risk that {flagged}, on {rows}. {verdict}"
+    summary = f"The net benefit of acting where the risk that {flagged} reaches a threshold, on {rows}. {verdict}"
     useful = [point.threshold for point in curve if max(point.tree, point.flag_all) > 0]
-    across = share_axis("Risk from which one would act", [min(max(useful, default=1) * 1.2, curve[-1].threshold), own])
+    across = share_axis("Threshold", [min(max(useful, default=1) * 1.2, curve[-1].threshold), own])
     top = max(max(point.tree, point.flag_all, 0) for point in curve) * _PER_ROWS
     thresholds, ours, everyone = np.array([astuple(point) for point in curve]).T
     with Chart(across, number_axis(f"Net cases found in {_PER_ROWS} rows", [-top / 10, top])) as chart:
@@ -149,7 +154,7 @@ def decision_plot(tree: Tree, curve: Sequence[NetBenefit], rows: str) -> Plot | 
         chart.axes.axhline(0, color=INK, linewidth=1, label="flag nobody")
         chart.axes.plot(thresholds, everyone * _PER_ROWS, "--", color=MUTED, linewidth=1.5, label="flag everyone")
         chart.axes.plot(thresholds, ours * _PER_ROWS, color=BLUE, label="the tree")
-        notes = ["Higher is better. Acting from 10% means that 9 false alarms cancel one case found."]
+        notes = ["Higher is better. A threshold of 10% means that finding one case is worth 9 false alarms."]
         return chart.plot("Decision curve", summary, notes=notes)
 
 

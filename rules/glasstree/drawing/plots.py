@@ -38,7 +38,7 @@ def _report_plots(tree: Tree, report: Report) -> dict[str, Plot]:
         importances=importances_plot(tree),
         size_curve=size_plot(report.size_curve, words.metric_titles) if report.size_curve else None,
         calibration=calibration_plot(tree, calibration(tree, tallies), rows) if tree.evidence else None,
-        roc=roc_plot(cutoffs, judged, rows) if judged else None,
+        roc=roc_plot(tree, cutoffs, judged, rows) if judged else None,
         cutoffs=cutoffs_plot(tree, cutoffs, rows),
         decision=decision_plot(tree, decision_curve(cutoffs), rows),
     )
@@ -50,7 +50,7 @@ def evaluation_plots(tree: Tree, evaluation: Evaluation) -> dict[str, Plot]:
     rows = "this table's rows"
     return survival_plots(tree, evaluation.survival_curves, rows) | _present(
         calibration=calibration_plot(tree, evaluation.calibration, rows),
-        roc=roc_plot(evaluation.cutoffs, evaluation.performance, rows),
+        roc=roc_plot(tree, evaluation.cutoffs, evaluation.performance, rows),
         cutoffs=cutoffs_plot(tree, evaluation.cutoffs, rows),
         decision=decision_plot(tree, decision_curve(evaluation.cutoffs), rows),
     )

@@ -32,15 +32,15 @@ def survival_plots(tree: Tree, curves: Sequence[SurvivalCurve], rows: str) -> di
     lowest = min(min(curve.survival) for curve in shown)
     upright = share_axis("Free of the event", [0.0 if lowest < 0.5 else min(lowest, 0.99), 1.0], from_zero=False)
     parts = np.array_split(np.arange(len(shown)), math.ceil(len(shown) / len(_LOOKS)))
-    return {
-        f"survival_{number}" if number > 1 else "survival": _plot(
-            words, across, upright, [shown[at] for at in part], rows
-        )
-        for number, part in enumerate(parts, 1)
-    }
+    plots = {}
+    for number, part in enumerate(parts, 1):
+        title = f"Survival curves, {number} of {len(parts)}" if len(parts) > 1 else "Survival curves"
+        name = f"survival_{number}" if number > 1 else "survival"
+        plots[name] = _plot(words, title, across, upright, [shown[at] for at in part], rows)
+    return plots
 
 
-def _plot(words: Wording, across: Axis, upright: Axis, curves: Sequence[SurvivalCurve], rows: str) -> Plot:
+def _plot(words: Wording, title: str, across: Axis, upright: Axis, curves: Sequence[SurvivalCurve], rows: str) -> Plot:
     target, looks = words.schema.target, list(zip(curves, _LOOKS, strict=False))
     at_risk = [
         FootLine(f"Rule {curve.rule}", [f"{count:,}" for count in curve.at_risk[::TIMES_TO_A_TICK]]) for curve in curves
@@ -53,8 +53,8 @@ def _plot(words: Wording, across: Axis, upright: Axis, curves: Sequence[Survival
             steps = (0.0, *target.times[:known]), (1.0, *curve.survival[:known])
             chart.axes.step(*steps, dashes, where="post", color=colour, label=f"rule {curve.rule}", clip_on=False)
         risks = [
-            f"{percent(float(words.tree.rules[curve.rule - 1].leaf.prediction))} by rule {curve.rule}"
+            f"{percent(float(words.tree.rules[curve.rule - 1].leaf.prediction))} for rule {curve.rule}"
             for curve in curves
         ]
         summary = f"{words.estimator} curves of {rows}. The predicted {words.score_name(0)} is {joined(risks)}."
-        return chart.plot("Survival curves", summary, notes=["The upright line is the time by which risks are given."])
+        return chart.plot(title, summary, notes=["The upright line is the time by which risks are given."])

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from glasstree.wording import one_line
 
 LINE_HEIGHT = 1.3
+_LONGEST_ITEM = 40
 _GLUE = "\0"  # cannot occur in a text that `one_line` has spelt out
 _THRESHOLD = re.compile(r"\bat most( \S{1,12}(?!\S))?")
 
@@ -15,8 +16,9 @@ _THRESHOLD = re.compile(r"\bat most( \S{1,12}(?!\S))?")
 def wrap(text: str, columns: int, *, most_lines: int = 40) -> list[str]:
     """Past `most_lines`, the middle ones give way to an ellipsis, so that a question keeps its threshold."""
     first, *items = _THRESHOLD.sub(_glued, one_line(text)).split(", ")
-    # A list breaks between its items where it can.
-    glued = ", ".join([first, *(item.replace(" ", _GLUE) if len(item) < columns else item for item in items)])
+    # A list breaks between its items where it can. What is longer is a clause, and would leave a ragged line.
+    longest = min(columns, _LONGEST_ITEM)
+    glued = ", ".join([first, *(item.replace(" ", _GLUE) if len(item) < longest else item for item in items)])
     lines = [line.replace(_GLUE, " ") for line in textwrap.wrap(glued, columns, break_on_hyphens=False)]
     return lines if len(lines) <= most_lines else [*lines[: most_lines - 3], "…", *lines[-2:]]
 

@@ -4,6 +4,8 @@ import re
 
 from markupsafe import Markup, escape
 
+from glasstree.options import TASKS
+
 LABELS = {
     "sheet": "Sheet",
     "decimal": "Decimal mark",
@@ -18,7 +20,7 @@ LABELS = {
     "class_weight": "Rare classes",
     "exposure": "Column of time at risk",
     "event": "Column that says how follow-up ended",
-    "censored": "Values that only end follow-up",
+    "censored": "Values that mean censored",
     "event_value": "Value that is the event",
     "horizon": "Give the risk by",
     "features": "Use anyway",
@@ -75,7 +77,8 @@ _PHRASES = {
     "list it under `features`": "set it to `features`",
     "name it under `categorical`": "set it to `categorical`",
     "listed under `categorical`": "set to `categorical`",
-    "Name columns under `subgroups`": "Tick `subgroups` for some columns",
+    "Name columns under `subgroups`": "Choose columns for `subgroups`",
+    **{f"`task` to {task}": f"`task` to “{its.answer.capitalize()}”" for task, its in TASKS.items()},
     "`prune` to none": "`prune` to “Grow to the limits”",
     "`prune` to cv": "`prune` to “Cross-validate”",
     "`unknown=majority`": "`unknown` set to “Goes with the larger side”",

@@ -57,8 +57,10 @@ def outcome_fields(model: Model) -> list[tuple[str, str, list[tuple[str, str]]]]
     ]
 
 
-def outcome_facts(model: Model, outcome: Mapping[str, Level]) -> list[tuple[str, str]]:
+def outcome_facts(model: Model, outcome: Mapping[str, Level] | None) -> list[tuple[str, str]]:
     """Each cell's label and value."""
+    if not outcome:
+        return []
     values = {_CELL + cell: level_text(value) for cell, value in outcome.items()}
     return [(label, dict(choices).get(values[name], values[name])) for name, label, choices in outcome_fields(model)]
 

@@ -72,7 +72,7 @@ def download_predictions(service: Service, caller: Caller) -> Response:
 def prediction_page(service: Service, caller: Caller, prediction_id: str) -> Response:
     explained = predicting.get_prediction(service, caller, prediction_id)
     model = explained.stored.model
-    outcome = outcome_facts(model, explained.outcome) if explained.outcome else []
+    outcome = outcome_facts(model, explained.outcome)
     return render("prediction", **_answer(explained), outcome=outcome, outcome_fields=outcome_fields(model))
 
 

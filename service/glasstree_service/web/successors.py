@@ -1,5 +1,6 @@
 """Try a successor on a model's recorded predictions."""
 
+from functools import partial
 from typing import Any
 
 from flask import Response, request
@@ -13,6 +14,7 @@ from glasstree_service.usecases.inspecting import inspect_model
 from glasstree_service.usecases.lookup import find_record
 from glasstree_service.usecases.successors import Traffic, TryingSuccessor, first_changes
 from glasstree_service.web.forms import filled
+from glasstree_service.web.outcomes import outcome_facts
 from glasstree_service.web.rendering import render
 from glasstree_service.web.results import result_or_job, shows
 from glasstree_service.web.routes import Pages
@@ -40,7 +42,10 @@ def changes_page(service: Service, caller: Caller, model: str, other: str) -> Re
     stored, successor = (inspect_model(service, caller, each) for each in (model, other))
     changes = first_changes(service, caller, model, other, filled(Traffic, request.args), _MOST_LISTED + 1)
     words = [wording_of(each.model.tree) for each in (stored, successor)]
-    return render("changes", stored=stored, other=successor, changes=changes, most=_MOST_LISTED, words=words)
+    facts = partial(outcome_facts, stored.model)
+    return render(
+        "changes", stored=stored, other=successor, changes=changes, most=_MOST_LISTED, words=words, facts=facts
+    )
 
 
 @pages.get("/models/<model>/successors/<other>/changes.csv", needs=Permission.READ_PREDICTIONS)

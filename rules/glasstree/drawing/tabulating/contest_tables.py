@@ -1,6 +1,6 @@
 """The table of why a question won."""
 
-from glasstree.drawing.tabulating.table import Cell, Row, Table, count
+from glasstree.drawing.tabulating.table import Cell, Row, Table, count, figure
 from glasstree.outcomes import Wording
 from glasstree.tree.candidates import Candidate, Contest
 from glasstree.tree.nodes import Node, Split
@@ -27,6 +27,9 @@ class ContestTables:
             note += " No feature offers a cut that the options allow."
         elif len(rows) < len(contest.candidates):
             note += f" Not shown: {counted(len(contest.candidates) - len(rows), 'weaker cut')}."
+        if isinstance(node, Split) and not any(_is_asked(node, cut) for cut in contest.candidates):
+            rows.append(self._asked(node))
+            rows.sort(key=lambda row: -(row.cells[1].sort or 0.0))
         subject = self.words.question(node, most=_MOST_CATEGORIES) if isinstance(node, Split) else place
         columns = ["Cut", "Gain", "Rows that meet it", "The rest"]
         return Table("contest", f"Node {node.id}: {subject}", columns, rows, note)
@@ -39,6 +42,19 @@ class ContestTables:
             *(count(group.rows)._replace(detail=self.words.group(group, of)) for group in (cut.yes, cut.no)),
         ]
         return Row(cells, "marked" * is_asked)
+
+    def _asked(self, split: Split) -> Row:
+        """A guided or edited tree may ask a cut that is not its feature's best."""
+        tree = self.words.tree
+        # Under class weights, a gain is over a weight that the tallies do not hold.
+        tallies = None if tree.voting.class_weights else tree.train
+        gain = float(tree.questions.worth[split.id] / tallies.weight[split.id]) if tallies else None
+        cells = [
+            Cell(self.words.condition(split.yes.condition, most=_MOST_CATEGORIES), "asked"),
+            figure(gain, lambda each: rounded(each, 4)),
+            *(count(tree.nodes[branch.child].rows) for branch in (split.yes, split.no)),
+        ]
+        return Row(cells, "marked")
 
 
 def _is_asked(node: Node, cut: Candidate) -> bool:

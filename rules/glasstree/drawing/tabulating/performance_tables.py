@@ -171,8 +171,9 @@ class PerformanceTables:
                 result = group.test if is_tested else group.train
                 cells = _measured(result.well_founded(self.words.tree.focus).metrics if result else {}, names)
                 rows.append(Row([Cell(self._level(group)), count(result.rows if result else 0), *cells]))
-            caption = f"By {column}, on {new if is_tested else 'training rows'}"
-            columns = [column, "Rows", *self._short_titles(names)]
+            title = self.words.title(column) if column in self.words.schema.positions else column
+            caption = f"By {title}, on {new if is_tested else 'training rows'}"
+            columns = [title, "Rows", *self._short_titles(names)]
             note = f"{_INTERVALS} A dash is a figure that would rest on fewer than {FEWEST_ROWS_SHOWN} rows."
             note += self._weighted(judged)
             tables.append(Table("subgroups", caption, columns, rows, note))

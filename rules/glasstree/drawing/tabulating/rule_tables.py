@@ -71,14 +71,16 @@ class RuleTables:
             return Table("rules", self._captioned("The rules"), columns, rows, NO_EVIDENCE + cut)
         columns += [f"{new} rows", f"{new} {measure.noun}", "Held up"] * is_tested
         is_unweighted = bool(result and words.is_weighted and not words.about(result).is_weighted)
-        note = f"The {measure.noun} is {measure.meaning}{' in training only' * is_unweighted}. "
-        note += "Small figures and bars are 95% intervals"
+        lead = f"The {measure.noun} is {measure.meaning}{' in training only' * is_unweighted}."
+        note = "Small figures and bars are 95% intervals"
         if is_trained and is_tested:
             note += f": training above, {new.lower()} rows below. A rule held up if the two differ only as by chance"
         elif is_tested:
             note += ". A rule held up if it states a figure, and that lies in the interval"
         caption = self._captioned("Each rule on the new rows" if evidence else "Each rule and its evidence")
-        return Table("rules", caption, [*columns, f"{axis.ticks[0][1]} to {axis.ticks[-1][1]}"], rows, f"{note}.{cut}")
+        return Table(
+            "rules", caption, [*columns, f"{axis.ticks[0][1]} to {axis.ticks[-1][1]}"], rows, f"{note}.{cut}", lead
+        )
 
     def agreements(self) -> Table | None:
         """For a tree that imitates a black box."""

@@ -33,6 +33,7 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Row]
     note: str = ""
+    lead: str = ""  # under the caption: what must be known before the figures are read
 
     def __html__(self) -> str:
         return _template().render(table=self)

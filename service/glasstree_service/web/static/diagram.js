@@ -18,7 +18,9 @@ class Viewer {
     frame.querySelector(".tools").hidden = false;
 
     this.resize(this.fitting >= SMALLEST_LEGIBLE ? this.fitting : SCROLLING_SCALE);
-    this.centre([...this.svg.querySelectorAll(".node.lit")].at(-1) ?? this.svg.querySelector(".node"));
+    const path = [...this.svg.querySelectorAll(".node.lit")];
+    this.centre(path[Math.floor(path.length / 2)] ?? this.svg.querySelector(".node"));
+    if (path.length && !this.isInSight(path.at(-1))) this.centre(path.at(-1));
     this.listen();
   }
 
