@@ -139,6 +139,7 @@ def test_windows_text_that_resembles_another_encoding_is_read(word):
         ('x,y\n1,"A\n2,"B"\n3,A\n', "Row 2 has a cell that does not end", None, 2),
         ('x,y\n"1,234",A\n"2,500",B\n', '"1,234" could be 1234 or 1.234', "x", 2),
         ("x;y\n950;A\n1.234;B\n", '"1.234" could be 1.234 or 1234', "x", 3),
+        ("x\ty\n950\tA\n1.234\tB\n", '"1.234" could be 1.234 or 1234', "x", 3),
         ("x;y\n1,5;A\n2,5;B\n3.5;A\n", '"3.5" has a decimal point', "x", 4),
         ("x,y\nmg/dl,\n" + BODY, "units or a second header", "x", 2),
         ("x,y\nDose given,Outcome\n" + BODY, "units or a second header", "x", 2),

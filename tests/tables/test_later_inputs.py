@@ -210,6 +210,22 @@ def test_a_cell_that_reads_two_ways_goes_by_its_training_column(trained_on, cell
         assert column.tolist() == [0.5] * rows + [value]
 
 
+@pytest.mark.parametrize("rows", [1, 150])
+@pytest.mark.parametrize(("trained_on", "doubtful"), [(["0", "25000"], "3.032"), (["900.5", "25000"], "3.000")])
+def test_a_point_is_not_guessed_to_be_decimal_in_a_column_of_thousands(trained_on, doubtful, rows):
+    schema = prepared(as_csv([["x", "y"], *([x, "A"] for x in trained_on)])).schema
+    text = as_csv([["x", "n"], *[["950.5", 1]] * rows, [doubtful, 1], ["950.000", 1], ["3.0320", 1]])
+    for frame in (read(text), *read_chunks(text.encode())):
+        [column], problems = encode_leniently(schema, frame, schema.features)
+        np.testing.assert_array_equal(column[rows:], [np.nan, 950, 3.032])
+        assert list(problems) == [rows]
+        assert f'"{doubtful}" could be {float(doubtful):g} or {doubtful.replace(".", "")}.' in problems[rows]
+    with pytest.raises(InputError, match="could be"):
+        parse_row(schema, {"x": doubtful})
+    assert parse_row(schema, {"x": float(doubtful)}) == parse_row(schema, {"x": doubtful}, ".")
+    assert encode(schema, read(text, decimal="."), schema.features)[0][rows] == float(doubtful)
+
+
 def test_a_stored_reading_survives_the_model_file_and_is_printed(model, tmp_path):
     model.save(tmp_path / "model.json")
     loaded = glasstree.load(tmp_path / "model.json")

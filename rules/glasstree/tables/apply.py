@@ -23,13 +23,25 @@ from glasstree.tables.origin import Origin, RowNames, as_written, is_plain
 from glasstree.tables.quantities import measure
 from glasstree.tables.roles import check_subgroups, numbered, read_subgroups, read_weights
 from glasstree.tables.targets import check_magnitude, labelled_rows
-from glasstree.tables.values import GROUPED, MARKS, Mark, as_float, is_gap, number, spelling, why_not_a_number
-from glasstree.tree.arrays import MISSING, UNSEEN, Column, Floats, Integers, in_threads
+from glasstree.tables.values import (
+    GROUPED,
+    MARKS,
+    UNGROUPED,
+    Mark,
+    as_float,
+    is_gap,
+    number,
+    reads_two_ways,
+    spelling,
+    why_not_a_number,
+)
+from glasstree.tree.arrays import MISSING, UNSEEN, Column, Flags, Floats, Integers, in_threads
 from glasstree.tree.schema import (
     CategoricalFeature,
     CellReading,
     Feature,
     Level,
+    NumericFeature,
     Row,
     Schema,
     Target,
@@ -38,6 +50,7 @@ from glasstree.tree.schema import (
     as_given,
 )
 
+_THOUSAND = 1000
 _NO_ROWS = np.empty(0, np.intp)
 _FIX = "Correct the cell, or leave it empty if the value is missing."
 
@@ -68,10 +81,26 @@ class _Reader:
         text = spelling(cell)
         if is_gap(text, reading):
             return None
-        if math.isnan(value := number(text, reading.notation)) and math.isnan(value := reading.bound(text)):
+        value = number(text, reading.notation)
+        if _reaches_thousands(feature, reading) and reads_two_ways(cell) and _is_oddly_small(feature, np.array(value)):
+            value = math.nan
+        if math.isnan(value) and math.isnan(value := reading.bound(text)):
             complaint = why_not_a_number(text, "Correct it, or leave it empty if it is missing.")
             raise InputError(f"Column {quoted(feature.name)}: {complaint}", column=feature.name)
         return value
+
+
+def _reaches_thousands(feature: NumericFeature, reading: CellReading) -> bool:
+    """And nothing says how it groups them, so that the text 3.032 could be one."""
+    return max(-feature.lowest, feature.highest) >= _THOUSAND and reading.notation in UNGROUPED.values()
+
+
+def _is_oddly_small(feature: NumericFeature, values: Floats) -> Flags:
+    """Under a thousand, and outside the training values or with more decimals than they had."""
+    (lowest, highest), decimals = feature.range, feature.decimals
+    small = np.where(np.abs(values) < _THOUSAND, values, np.nan)
+    is_finer = decimals is not None and np.abs(small.round(decimals) - small) > 0
+    return np.asarray((small < lowest) | (small > highest) | is_finer)
 
 
 # By identity, because hashing a schema costs more than reading a row.
@@ -115,7 +144,7 @@ class _LaterTable:
         self.schema, self.frame, self.reader = schema, frame, _reader_for(schema)
         self.names = Names(names)
         self.positions = {name: position for position, name in enumerate(names)}
-        self.rows = RowNames(frame.index, origin.first_row)
+        self.rows = RowNames.of(frame)
         self.ragged = origin.ragged_among(frame.index)
         self.decimal = origin.decimal
 
@@ -157,7 +186,15 @@ class _LaterTable:
         column = self.column(feature, series)
         if isinstance(feature, CategoricalFeature):
             return column, self.reader.lookup(feature).codes(column), _NO_ROWS
-        return column, *column.numbers()
+        values, unreadable = column.numbers()
+        if _reaches_thousands(feature, column.reading) and (series.dtype.kind == "O" or is_plain(series)):
+            rows = np.flatnonzero(_is_oddly_small(feature, values))
+            cells = as_written(series).iloc[rows].tolist() if len(rows) else []
+            if len(rows := rows[np.fromiter(map(reads_two_ways, cells), bool)]):
+                values = values.copy()
+                values[rows], unreadable = np.nan, np.union1d(unreadable, rows)
+                column = replace(column, cells=cells_of(as_written(series)))
+        return column, values, unreadable
 
 
 def encode(schema: Schema, frame: pd.DataFrame, needed: Sequence[Feature]) -> tuple[Column, ...]:

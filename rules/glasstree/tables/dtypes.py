@@ -25,6 +25,7 @@ from glasstree.tree.arrays import Floats, in_threads
 from glasstree.tree.schema import NUMERIC_GAP_WORDS, fold
 
 _OPENING_ROWS = 32
+_FEW_ROWS = 16_384  # copying these costs less than reading them in parts
 _GAPS_AMONG_WORDS = pa.array(["", "NA"], pa.large_string())
 
 
@@ -52,6 +53,8 @@ def _typed(column: pd.Series, origin: Origin) -> _Typed:
         return _from_mixed(column, origin)
     if (texts := arrow_text(column)) is None:
         return _Typed(column, is_same=True)
+    if texts.num_chunks > 1 and len(texts) < _FEW_ROWS:
+        texts = pa.chunked_array([texts.combine_chunks()])
     if numbers := _numbers(texts, origin):
         return numbers._replace(cells=_narrowed(numbers.cells))
     return _truths(texts) or _words(texts) or _Typed(column, is_same=True)

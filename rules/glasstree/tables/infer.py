@@ -30,8 +30,7 @@ _UNDECLARED, _PLAIN = Declared(), CellReading()
 
 def columns_of(frame: pd.DataFrame, options: Options) -> list[TableColumn]:
     """Each column with what the caller and the file declare of it. Nothing is inferred yet."""
-    origin = Origin.of(frame)
-    rows = RowNames(frame.index, origin.first_row)
+    origin, rows = Origin.of(frame), RowNames.of(frame)
 
     def column(name: str, series: pd.Series) -> TableColumn:
         declared, dtype = origin.declared.get(name, _UNDECLARED), series.dtype
@@ -134,7 +133,8 @@ def _with_notation(
         return column, two_ways
     written = "".join(texts.texts(numerals))
     mark = shown[0] if shown else marks["," if "," in written else "."]
-    if mark is None:
+    # With no mark shown anywhere in the table, 950 beside 3.032 is how thousands are often written.
+    if mark is None or (not shown and marks[","] is None and (np.abs(texts.point[numerals & ~two_ways]) >= 100).any()):
         return column, two_ways
     other: Mark = "," if mark == "." else "."
     if shown and two_ways.any() and marks[other] != mark:

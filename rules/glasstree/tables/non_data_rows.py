@@ -77,12 +77,18 @@ def _holds_numbers(cells: list[str]) -> bool:
     return bool(recorded) and all(map(is_number, recorded))
 
 
-def check_first_row(frame: pd.DataFrame, first_row: int) -> None:
+def check_rows(frame: pd.DataFrame) -> None:
+    if len(frame) > 1:
+        _check_first_row(frame)
+    if len(frame) > 2:
+        _check_last_rows(frame)
+        _check_subtotals(frame)
+
+
+def _check_first_row(frame: pd.DataFrame) -> None:
     """Refuse a row of units, a second header or totals directly under the header."""
-    if len(frame) < 2:
-        return
     [first] = _texts(frame.iloc[:1])
-    _check_totals(frame, 0, first, first_row)
+    _check_totals(frame, 0, first)
     numbers = sum(map(is_number, first))
     words = [at for at, cell in enumerate(first) if cell not in NUMERIC_GAP_WORDS and not is_number(cell)]
     if len(words) <= 4 * numbers:
@@ -96,25 +102,22 @@ def check_first_row(frame: pd.DataFrame, first_row: int) -> None:
         raise _refusal(
             frame,
             (0, units[0]),
-            first_row,
             "stands over a column of numbers, so the row looks like units or a second header. Keep one row of column "
             "names directly above the values; units can go in those names, or under `units`.",
         )
 
 
-def check_last_rows(frame: pd.DataFrame, first_row: int) -> None:
+def _check_last_rows(frame: pd.DataFrame) -> None:
     """Refuse totals, or a note under the table."""
-    if len(frame) < 3:
-        return
     start = max(len(frame) - _LAST_ROWS, 2)
     last_rows = _texts(frame.iloc[start:])
     for position, row in enumerate(last_rows, start):
-        _check_totals(frame, position, row, first_row)
+        _check_totals(frame, position, row)
     last, position = last_rows[-1], len(frame) - 1
     filled = [at for at, cell in enumerate(last) if cell]
     if filled and all(is_number(last[at]) and _sums_up(frame, position, at, exactly=True) for at in filled):
         complaint = "is the sum of the cells above it, so the row looks like totals. Remove the row."
-        raise _refusal(frame, (position, filled[0]), first_row, complaint)
+        raise _refusal(frame, (position, filled[0]), complaint)
     note = None
     for position, row in reversed(list(enumerate(last_rows, start))):
         filled = [at for at, cell in enumerate(row) if cell]
@@ -122,10 +125,10 @@ def check_last_rows(frame: pd.DataFrame, first_row: int) -> None:
             break
         note = position, filled[0]
     if note:
-        raise _refusal(frame, note, first_row, "stands alone under the table, so it looks like a note. Remove the row.")
+        raise _refusal(frame, note, "stands alone under the table, so it looks like a note. Remove the row.")
 
 
-def check_subtotals(frame: pd.DataFrame, first_row: int) -> None:
+def _check_subtotals(frame: pd.DataFrame) -> None:
     """Refuse rows such as "Ward A Total", where in some column each is the sum of the rows since the last."""
     for at in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]).tolist():
         column = frame.iloc[:, at]
@@ -141,7 +144,7 @@ def check_subtotals(frame: pd.DataFrame, first_row: int) -> None:
                 adds_up = np.allclose(stated, sums, rtol=_ROUNDING)
             if adds_up and np.count_nonzero(np.abs(terms) > 0) >= max(_FEWEST_TERMS, 2 * len(rows)):
                 complaint = "labels the sum of the rows above it, so it looks like a subtotal. Remove every such row."
-                raise _refusal(frame, (int(rows[0]), at), first_row, complaint)
+                raise _refusal(frame, (int(rows[0]), at), complaint)
 
 
 def _is_note(frame: pd.DataFrame, position: int, at: int, cell: str) -> bool:
@@ -154,7 +157,7 @@ def _is_note(frame: pd.DataFrame, position: int, at: int, cell: str) -> bool:
     return bool((is_set_apart and at == 0) or (len(frame.columns) > 2 and is_foreign))
 
 
-def _check_totals(frame: pd.DataFrame, position: int, row: list[str], first_row: int) -> None:
+def _check_totals(frame: pd.DataFrame, position: int, row: list[str]) -> None:
     """A label is not enough: "Total" is also a kind of knee replacement."""
     label = next((at for at, cell in enumerate(row) if _SUMMARY.fullmatch(cell)), None)
     if label is None or not _is_alone(frame, position, label):
@@ -164,7 +167,7 @@ def _check_totals(frame: pd.DataFrame, position: int, row: list[str], first_row:
     lacks_words = any(not cell and all(others) for cell, others in zip(row, columns, strict=True))
     adds_up = any(is_number(cell) and _sums_up(frame, position, at, exactly=False) for at, cell in enumerate(row))
     if lacks_words or adds_up or _holds_numbers(columns[label]):
-        raise _refusal(frame, (position, label), first_row, "looks like the label of a row of totals. Remove the row.")
+        raise _refusal(frame, (position, label), "looks like the label of a row of totals. Remove the row.")
 
 
 def _is_alone(frame: pd.DataFrame, position: int, at: int) -> bool:
@@ -185,7 +188,7 @@ def _sums_up(frame: pd.DataFrame, position: int, at: int, *, exactly: bool) -> b
     return int(np.count_nonzero(np.abs(terms) > 0)) >= _FEWEST_TERMS and math.isclose(values[position], total)
 
 
-def _refusal(frame: pd.DataFrame, cell: tuple[int, int], first_row: int, complaint: str) -> InputError:
+def _refusal(frame: pd.DataFrame, cell: tuple[int, int], complaint: str) -> InputError:
     position, at = cell
     text = quoted(spelling(frame.iloc[position, at]).strip())
-    return RowNames(frame.index, first_row).refusal(frame.columns[at], position, f"{text} {complaint}")
+    return RowNames.of(frame).refusal(frame.columns[at], position, f"{text} {complaint}")

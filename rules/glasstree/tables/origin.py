@@ -110,6 +110,10 @@ class RowNames:
     index: pd.Index
     first_row: int | None
 
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> Self:
+        return cls(frame.index, Origin.of(frame).first_row)
+
     def number(self, position: int) -> int | None:
         label = self.index[position]
         return int(label) + (self.first_row or 0) if isinstance(label, int | np.integer) else None

@@ -14,7 +14,7 @@ from glasstree.tables.files.formats import raw_table
 from glasstree.tables.files.json_rows import pieces_of_rows
 from glasstree.tables.files.rectangle import Piece, RawTable, Request
 from glasstree.tables.files.sources import Source, opened
-from glasstree.tables.non_data_rows import check_first_row, check_last_rows, check_subtotals, without_idle_cells
+from glasstree.tables.non_data_rows import check_rows, without_idle_cells
 from glasstree.tables.origin import Origin
 from glasstree.tables.values import MARKS, Mark
 
@@ -116,14 +116,10 @@ def _whole(raw: RawTable, decimal: Mark | None, request: Request) -> pd.DataFram
     request.limits.check(columns=len(frame.columns))
     skipped = int(frame.index[0]) if len(frame) else 0
     is_unbroken = not len(frame) or frame.index[-1] - skipped == len(frame) - 1
-    frame = frame.set_axis(pd.RangeIndex(len(frame)) if is_unbroken else frame.index - skipped)
-    first_row = (origin.first_row or 0) + skipped
+    frame.index = pd.RangeIndex(len(frame)) if is_unbroken else frame.index - skipped
+    typed = typed_frame(frame, replace(origin, first_row=(origin.first_row or 0) + skipped))
     if raw.laid_out_by_hand:
-        check_first_row(frame, first_row)
-    typed = typed_frame(frame, replace(origin, first_row=first_row))
-    if raw.laid_out_by_hand:
-        check_last_rows(typed, first_row)
-        check_subtotals(typed, first_row)
+        check_rows(typed)
     return typed
 
 

@@ -67,7 +67,7 @@ def events_of(column: TableColumn, event: Companion) -> Floats:
     """1 less each value's place among the event's values, so 1 where follow-up ended in the event."""
     codes = LevelLookup(event.values, False).codes(column)
     _require(column, codes >= 0, f"the event must be one of {listed(event.values)}")
-    return 1.0 - codes
+    return np.subtract(1, codes, dtype=np.float64)
 
 
 def _require(column: TableColumn, holds: Flags, complaint: str) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 from decimal import Decimal
+from operator import sub
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -106,9 +107,9 @@ class EndBytes:
         return bool(min(edge.view(np.int8).min(initial=127) for edge in (self.first, self.last)) <= ord(" "))
 
     def has_leading_zero(self) -> bool:
-        rows = np.flatnonzero(self.first == ord("0"))
-        seconds = self.bounds.take(rows) + 1
-        return bool((_are_digits(self.bytes.take(seconds, mode="clip")) & (seconds < self.bounds[1:].take(rows))).any())
+        starts = self.bounds[:-1]
+        zeros = (self.first == ord("0")) & (self.bounds[1:] - starts > 1)
+        return bool(zeros.any() and (zeros & _are_digits(self.bytes[1:].take(starts, mode="clip"))).any())
 
 
 def trimmed(texts: pa.Array) -> tuple[pa.Array, EndBytes]:
@@ -123,13 +124,13 @@ def _are_digits(characters: NDArray[np.uint8]) -> Flags:
 
 
 def opening_marks(texts: pa.Array | pa.ChunkedArray) -> list[Mark] | None:
-    """The decimal mark of the first cell that shows one, among the first few. None if a word comes before it."""
+    """The decimal mark of the first cell that shows one, among the first few. None if a word or a code comes first."""
     for cell in texts[:_OPENING_ROWS]:
         text = cell.as_py() or ""
         marks = [mark for mark, value in zip(MARKS, readings(text), strict=True) if value == value]
         if len(marks) == 1:
             return marks
-        if not marks and fold(text) not in NUMERIC_GAP_WORDS:
+        if is_code(text.strip()) if marks else fold(text) not in NUMERIC_GAP_WORDS:
             return None
     return []
 
@@ -165,6 +166,11 @@ def number(text: str, notation: Notation = "1234.5") -> float:
     if "." in text:
         return comma if notation == "1.234,5" else point
     return {"1234.5": math.nan, "1,234.5": point}.get(notation, comma)
+
+
+def reads_two_ways(cell: object) -> bool:
+    """As the texts 1,234 and 1.234 do."""
+    return isinstance(cell, str) and abs(sub(*readings(cell))) > 0
 
 
 def is_number(text: str) -> bool:
@@ -236,6 +242,6 @@ def why_not_a_number(text: str, fix: str) -> str:
         used, usual = ("comma", "point") if math.isnan(point) else ("point", "comma")
         return f"{cell} has a decimal {used}, but other cells of the column have a decimal {usual}. Use one of the two."
     return (
-        f"{cell} could be {spelling(point)} or {spelling(comma)}. Write numbers with a decimal point and no "
-        'thousands separators, or set `decimal` to "." or "," when the file is read.'
+        f"{cell} could be {spelling(point)} or {spelling(comma)}. Write it as {spelling(max(point, comma, key=abs))} "
+        f'or {min(point, comma, key=abs):.4f}, or set `decimal` to "." or "," when the file is read.'
     )

@@ -1,9 +1,12 @@
 """Split CSV text into cells, with Arrow. Here each record is made to stand alone, so that a bad one spoils no other."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TextIO
+from functools import partial
+from itertools import islice
+from operator import call
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +14,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from glasstree.tables.files.decoding import read_lines
-from glasstree.tree.arrays import Integers
+from glasstree.tree.arrays import Integers, in_threads, thread_count
 from glasstree.tree.schema import NUMERIC_GAP_WORDS, fold
 
+# Each block has a cost for each column, so a wide table's are longer.
+_SHORTEST_BLOCK, _LONGEST_BLOCK, _CHARACTERS_FOR_A_COLUMN = 1 << 20, 1 << 24, 1 << 17
 _LONGEST_CELL = 1 << 17
 _MOST_LINES_IN_A_CELL = 200
 _HALF_CHARACTERS = "\ud800-\udfff"
@@ -37,8 +42,20 @@ class Records:
     count: int
 
 
-def blocks(text: TextIO, separator: str, width: int, size: int) -> Iterator[Block]:
-    """At least one."""
+def split_file(text: TextIO, separator: str, width: int) -> Iterator[Records]:
+    """A block at a time, and at least one."""
+    waiting, threads = _blocks(text, separator, width), thread_count()
+    group = list(islice(waiting, threads))
+    while group:
+        # The next blocks are read while these are split.
+        jobs: list[Callable[[], Any]] = [lambda: list(islice(waiting, threads))]
+        jobs += [partial(split, block, separator, width) for block in group]
+        group, *parsed = in_threads(call, jobs, sum(len(block.records) for block in group))
+        yield from parsed
+
+
+def _blocks(text: TextIO, separator: str, width: int) -> Iterator[Block]:
+    size = min(max(_CHARACTERS_FOR_A_COLUMN * width, _SHORTEST_BLOCK), _LONGEST_BLOCK)
     rest, following = "", read_lines(text, size)
     while True:
         lines = rest + following

@@ -3,24 +3,24 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import IO, Any
+from typing import IO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from glasstree.errors import InputError
-from glasstree.tables.files.csv_records import Block, blocks, mended, split
+from glasstree.tables.files.csv_records import mended, split, split_file
 from glasstree.tables.files.decoding import NUL, decoded, read_lines
 from glasstree.tables.files.header import OPENING_ROWS, Opening
 from glasstree.tables.files.rectangle import Piece, RawTable, Request, header_names
 from glasstree.tables.names import HALF_CHARACTER
 from glasstree.tables.origin import Origin
 from glasstree.tables.values import is_number
-from glasstree.tree.arrays import in_threads, thread_count
 
 # Where two fit equally the earlier wins, as commas also turn up in names and numbers.
 _SEPARATORS = "\t;|,"
@@ -28,8 +28,7 @@ _SEP_LINE = re.compile(r'"?sep=([\t;|,])"?[\t;|, ]*(?=\n)', re.IGNORECASE)
 _OPENING_CHARACTERS = 1 << 17
 _FEWEST_LINES = 20
 _UNREADABLE = "\uffff"  # no character
-# Each block has a cost for each column, so a wide table's are longer.
-_SHORTEST_BLOCK, _LONGEST_BLOCK, _CHARACTERS_FOR_A_COLUMN = 1 << 20, 1 << 24, 1 << 17
+_PIECE_ROWS = 1 << 18
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 
 
@@ -119,27 +118,29 @@ def _refuse_spaces(start: str, request: Request) -> None:
 def _pieces(
     file: IO[bytes], encoding: str, separator: str, names: list[str], above: int, request: Request
 ) -> Iterator[Piece]:
-    def parse(block: Block) -> tuple[pd.DataFrame, dict[int, tuple[str, int | None]], int]:
-        records = split(block, separator, len(names))
-        cells = records.cells.rename_columns(names).to_pandas(use_threads=False)
-        return cells.set_axis(pd.Index(records.places)), records.misfits, records.count
+    def piece() -> Piece:
+        index = np.concatenate(places)
+        start = int(index.searchsorted(0))
+        cells = pa.concat_tables(tables).slice(start).rename_columns(names).to_pandas(use_threads=False)
+        cells.index = pd.Index(index[start:])
+        return _with_misfits(cells, misfits, separator, above, request)
 
-    done, size = 0, min(max(_CHARACTERS_FOR_A_COLUMN * len(names), _SHORTEST_BLOCK), _LONGEST_BLOCK)
+    # A frame costs much for each column, so where the whole table will be held, blocks are joined first.
+    enough = 0 if request.by_record else min(_PIECE_ROWS, request.limits.max_rows)
+    done, tables, places = 0, [], []
     with decoded(file, encoding) as text:
-        waiting, threads = blocks(text, separator, len(names), size), thread_count()
-        group = list(islice(waiting, threads))
-        while group:
-            # The next blocks are read while these are split.
-            jobs: list[Callable[[], Any]] = [lambda: list(islice(waiting, threads))]
-            jobs += [partial(parse, block) for block in group]
-            group, *parsed = in_threads(lambda job: job(), jobs, sum(len(block.records) for block in group))
-            for cells, misfits, count in parsed:
-                cells.index += done - above
-                found = {place + done + 1: misfit for place, misfit in misfits.items() if place + done >= above}
-                yield _with_misfits(cells.loc[0:] if done < above else cells, found, separator, above, request)
-                done += count
-                # Blank lines do not count as rows, up to a full sheet of them and one between any two others.
-                request.limits.check(rows=(done - _SHEET_ROWS) // 2)
+        for records in split_file(text, separator, len(names)):
+            tables.append(records.cells)
+            places.append(records.places + (done - above))
+            misfits = {place + done + 1: misfit for place, misfit in records.misfits.items() if place + done >= above}
+            done += records.count
+            if misfits or sum(map(len, tables)) >= enough:
+                yield piece()
+                tables, places = [], []
+            # Blank lines do not count as rows, up to a full sheet of them and one between any two others.
+            request.limits.check(rows=(done - _SHEET_ROWS) // 2)
+    if tables:
+        yield piece()
 
 
 def _with_misfits(
