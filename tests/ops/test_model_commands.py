@@ -94,6 +94,34 @@ def test_an_imported_tree_is_judged_by_a_column_of_another_name(trained):
     assert found["metrics"]["accuracy"] == ((table.weeks < 37) == (table.lowbirthweight == "low")).mean()
 
 
+def test_a_header_can_be_given_with_commas_and_a_name_may_hold_an_equals_sign(trained):
+    rows = "".join(f"{old},{'a=b' if odd else 'c'},{old}\n" for old in ("old", "young") for odd in range(2)) * 5
+    run("train", "-", "--names", "age>=65, age, frail", "--target", "frail", "-o", "signs.json", input=rows)
+    for old in ("old", "young"):
+        explained = json.loads(run("explain", "signs.json", f"age>=65={old}", "age=a=b", "--json").stdout)
+        assert [(step["feature"], step["value"]) for step in explained["path"]] == [("age>=65", old)]
+
+
+def test_help_names_what_each_option_takes():
+    shown = run("train", "--help").stdout + run("export", "--help").stdout
+    for usage in (
+        "--task [classification|regression|count|survival]",
+        "--method [auto|cart|guided]",
+        "--class-weight [balanced|JSON]",
+        "--safeguards [true|false]",
+        "--max-depth INTEGER",
+        "--positive TEXT",
+        "--dialect [sqlite|postgresql|",
+    ):
+        assert usage in shown
+
+
+def test_a_file_that_is_read_is_not_overwritten_under_another_name(trained):
+    """As on a disk that takes Births.csv for births.csv."""
+    os.link("births.csv", "alias.csv")
+    assert "being read" in run("predict", "model.json", "births.csv", "-o", "alias.csv", expect=2).stderr
+
+
 def test_output_goes_through_a_pipe_or_a_link_and_replaces_neither(trained):
     folder, _, model = trained
     pipe, link = folder / "pipe", folder / "link"
@@ -125,7 +153,7 @@ def test_export_writes_formats_and_a_signed_pack(trained):
         ([*TRAIN, "-o", "nowhere/model.json"], 2, "no folder"),
         (["explain", "model.json", "weeks"], 2, "COLUMN=VALUE"),
         (["explain", "births.csv", "weeks=35"], 1, "model file"),
-        (["export", "model.json", "docx"], 2, "card or pack"),
+        (["export", "model.json", "docx"], 2, "'card', 'pack'"),
         (["export", "model.json", "pack", "--audience", "external"], 2, "internal review"),
     ],
 )

@@ -1,5 +1,7 @@
 """The `glasstree` command. Each command imports what it needs as it runs, so that `--help` answers at once."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -34,3 +36,4 @@ def main() -> None:
     train, explain, predict, evaluate and export need no server, and store nothing. For the service, settings
     come from GLASSTREE_* environment variables. Data is kept in GLASSTREE_HOME, by default ~/.glasstree.
     """
+    atexit.register(gc.freeze)  # Python's last collections, over every import, would be a quarter of a short command

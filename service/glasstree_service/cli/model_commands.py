@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -28,7 +29,7 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 def _reads_a_table(command: _Command) -> _Command:
     for option in (
-        click.option("--names", multiple=True, help="A column's name, for a file with no header. Repeat it."),
+        click.option("--names", multiple=True, help="The columns of a file with no header: with commas, or repeat it."),
         click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 could be either."),
         click.option("--sheet", help="The sheet of a workbook."),
         _TABLE,
@@ -46,18 +47,33 @@ class _TakesTrainingOptions(click.Command):
     @cached_property
     def _training_options(self) -> list[click.Parameter]:
         from glasstree import Options
-        from glasstree_service.text_options import LISTS, OBJECTS
+        from glasstree_service.text_options import LISTS, placeholder
 
         return [
             click.Option(
                 [f"--{name.replace('_', '-')}"],
                 multiple=True,
                 required=field.is_required(),
-                metavar="JSON" if name in OBJECTS else "VALUE",
-                help=f"{field.description}{' Repeat it for more.' * (name in LISTS)}",
+                metavar=placeholder(name),
+                help=f"{field.description}"
+                + " Repeat it for more." * (name in LISTS)
+                + f"  [default: {field.default}]".lower() * isinstance(field.default, int | float | str),
             )
             for name, field in Options.model_fields.items()
         ]
+
+
+class _LateChoice(click.Choice[str]):
+    """Among the library's names for something, looked up once they are needed."""
+
+    case_sensitive = True
+
+    def __init__(self, names: str, *more: str) -> None:
+        self._names, self._more = names, more
+
+    @cached_property
+    def choices(self) -> Sequence[str]:  # type: ignore[override]
+        return (*resolve_name(self._names), *self._more)
 
 
 @click.command(cls=_TakesTrainingOptions)
@@ -99,15 +115,10 @@ def explain(model_file: Path, inputs: Sequence[str], as_json: bool) -> None:
     """Explain one row's prediction. An empty value is a missing one. Exits with 3 where no rule applies."""
     import glasstree
 
-    row: dict[str, str] = {}
-    for pair in inputs:
-        column, is_pair, value = pair.partition("=")
-        if not is_pair or column in row:
-            raise click.UsageError(f"Give each column once, as COLUMN=VALUE, which {pair!r} does not.")
-        row[column] = value
     with plain_refusals():
+        model = glasstree.load(model_file)
         try:
-            explanation = glasstree.load(model_file).explain(row)
+            explanation = model.explain(_row(inputs, [*model.tree.schema.positions, *model.tree.schema.other_columns]))
         except glasstree.NoRuleError as refusal:
             click.echo(str(refusal), err=True)
             sys.exit(NO_ANSWER)
@@ -157,14 +168,14 @@ def evaluate(
 
 @click.command()
 @_MODEL
-@click.argument("format")
+@click.argument("format", type=_LateChoice("glasstree.exporting:FORMATS", "card", "pack"))
 @click.option("-o", "--output", type=_NEW_FILE, help="Write it here, and not to standard output.")
 @click.option("--audience", type=click.Choice(["internal", "external"]), default="internal", help="Who will read it.")
-@click.option("--dialect", help="For sql: the database.")
+@click.option("--dialect", type=_LateChoice("glasstree.exporting:DIALECTS"), help="For sql: the database.")
 @click.option("--table", help="For sql: the table to select from.")
 @click.option("--short", is_flag=True, default=None, help="For a diagram: join the branches that have one answer.")
 def export(model_file: Path, format: str, output: Path | None, **settings: Any) -> None:
-    """Write a model in a FORMAT, such as txt, sql, pmml, xlsx or png; or its model `card`, or its `pack`.
+    """Write a model's rules or diagram in one format, or its model card, or its review pack.
 
     A pack is signed with GLASSTREE_SIGNING_KEY, or else with a new key that is not kept.
     """
@@ -186,8 +197,6 @@ def _exported(model: "Model", format: str, audience: Any = "internal", **setting
 
     if format in FORMATS:
         return model.export(format, audience=audience, **settings)
-    if format not in ("card", "pack"):
-        raise click.UsageError(f"There is no format {format!r}. Choose {', '.join(FORMATS)}, card or pack.")
     if settings or audience != "internal":
         raise click.UsageError(f"The {format} is for internal review, and takes no settings.")
     if format == "card":
@@ -198,9 +207,23 @@ def _exported(model: "Model", format: str, audience: Any = "internal", **setting
     return build_pack(model, signer)
 
 
+def _row(pairs: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
+    """A column's name may hold an equals sign, as `age>=65` does, and so may a value."""
+    row: dict[str, str] = {}
+    for pair in pairs:
+        column = max((name for name in columns if pair.startswith(f"{name}=")), key=len, default=pair.partition("=")[0])
+        if column == pair or column in row:
+            raise click.UsageError(f"Give each column once, as COLUMN=VALUE, which {pair!r} does not.")
+        row[column] = pair.removeprefix(f"{column}=")
+    return row
+
+
 def _reading(given: dict[str, Any]) -> dict[str, Any]:
     """Takes out the options that say how to read a file."""
-    return {name: given.pop(name) or None for name in ("sheet", "decimal", "names")}
+    from glasstree_service.text_options import column_names
+
+    names = column_names(list(given.pop("names"))) or None
+    return {"sheet": given.pop("sheet") or None, "decimal": given.pop("decimal"), "names": names}
 
 
 def _source(table: Path) -> Any:
@@ -210,7 +233,7 @@ def _source(table: Path) -> Any:
 def _refuse_to_overwrite(sources: Sequence[Path], *outputs: Path | None) -> None:
     written = [output.resolve() for output in outputs if output]
     for output in filter(None, outputs):
-        if output.resolve() in map(Path.resolve, sources):
+        if output.exists() and any(source.exists() and source.samefile(output) for source in sources):
             raise click.UsageError(f"{output} is a file that is being read. Name another to write.")
         if written.count(output.resolve()) > 1:
             raise click.UsageError(f"{output} would be written twice. Name a file for each.")

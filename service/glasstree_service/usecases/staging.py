@@ -14,6 +14,7 @@ from glasstree_service.context import Service
 from glasstree_service.errors import Gone
 from glasstree_service.ids import new_id
 from glasstree_service.records import StoredFile
+from glasstree_service.text_options import column_names
 from glasstree_service.usecases import files
 from glasstree_service.usecases.permissions import authorize
 
@@ -27,12 +28,6 @@ class Slowly(Protocol):
     def __call__(self, work: Callable[[], Result], /) -> Result: ...
 
 
-def _column_names(given: object) -> object:
-    """A form's one field holds them all."""
-    only = given[0] if isinstance(given, list) and len(given) == 1 else given
-    return [name.strip() for name in only.split(",")] if isinstance(only, str) else given
-
-
 class Reading(BaseModel):
     """How to read a file, where its bytes do not say."""
 
@@ -40,7 +35,7 @@ class Reading(BaseModel):
 
     sheet: str | None = Field(default=None, max_length=200, description="The sheet of a workbook.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark, where 1,234 could be either.")
-    names: Annotated[tuple[str, ...] | None, BeforeValidator(_column_names)] = Field(
+    names: Annotated[tuple[str, ...] | None, BeforeValidator(column_names)] = Field(
         default=None, description="The columns of a file with no header, in order: a list, or one text with commas."
     )
 
