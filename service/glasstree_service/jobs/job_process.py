@@ -14,6 +14,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TypeVar
 
+import matplotlib.figure  # noqa: F401  # the library waits until it draws, which each fork would then pay for
+
 from glasstree_service.context import Service
 from glasstree_service.errors import Unavailable
 from glasstree_service.jobs import lifecycle

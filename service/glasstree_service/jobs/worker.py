@@ -60,15 +60,14 @@ class _Upkeep:
 
     def run_until(self, stop: StopSignal) -> None:
         while not stop.is_given:
-            try:
-                self._recover()
-                self._tidy()
-                self._summarise()
-                self._rewrite()
-            except Unavailable:
-                pass
-            except Exception:
-                log.exception("the worker met a fault")
+            # Each on its own, as a broken queue must not put off what is due to be erased.
+            for chore in (self._recover, self._tidy, self._summarise, self._rewrite):
+                try:
+                    chore()
+                except Unavailable:
+                    pass
+                except Exception:
+                    log.exception("the worker met a fault")
             next_round = time.monotonic() + _RECOVERY_SECONDS
             while not stop.is_given and time.monotonic() < next_round:
                 time.sleep(0.05)
@@ -103,6 +102,6 @@ class _Upkeep:
         if time.monotonic() >= self._next_tidying:
             self._next_tidying = time.monotonic() + _TIDY_SECONDS
             files.sweep(self._service)
+            erasing.finish_interrupted_removals(self._service)
             with queue_client(self._service.store) as client:
                 recovery.forget_ended_workflows(client)
-            erasing.finish_interrupted_removals(self._service)
