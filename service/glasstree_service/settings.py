@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from functools import cached_property
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -46,13 +47,22 @@ class Settings(BaseSettings):
     web_threads: PositiveInt = Field(16, description="Requests that a web process works on at once.")
     upload_timeout_seconds: PositiveInt = Field(20, description="How long a body may take over 1 kB before a 408.")
     max_slow_uploads: PositiveInt = Field(64, description="Bodies that a web process waits for at once, before a 429.")
-    trusted_proxies: str = Field("", description="Addresses or networks, with commas, whose X-Forwarded-* count.")
+    trusted_proxies: str = Field("", description="Addresses or networks, with commas, whose X-Forwarded-For counts.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="info logs every request.")
 
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @field_validator("trusted_proxies")
+    @classmethod
+    def _addresses(cls, proxies: str) -> str:
+        """granian would take anything else for an address that never calls."""
+        for proxy in proxies.split(",") if proxies != "*" else ():
+            if proxy.strip():
+                ip_network(proxy.strip())
+        return proxies
 
     @field_validator("oidc_issuer")
     @classmethod

@@ -82,11 +82,12 @@ def test_a_database_from_a_newer_release_is_refused_by_name(api, run):
     ("settings", "complaint"),
     [
         ({"max_jobs": "many"}, "GLASSTREE_MAX_JOBS: "),
+        ({"trusted_proxies": "10.0.0.0/8, nginx"}, "GLASSTREE_TRUSTED_PROXIES: 'nginx' does not"),
         ({"database_url": "hunter2"}, "GLASSTREE_DATABASE_URL is not a URL"),
         ({"database_url": f"postgresql://u:hunter2@127.0.0.1:{free_port()}/x"}, "cannot be reached"),
         ({"database_url": "sqlite:///x", "signing_key": "hunter2"}, "GLASSTREE_SIGNING_KEY"),
     ],
-    ids=["number", "url", "absent server", "signing key"],
+    ids=["number", "proxy", "url", "absent server", "signing key"],
 )
 def test_a_bad_setting_is_named_and_not_quoted(tmp_path, settings, complaint):
     result = glasstree(tmp_path, "verify", **settings)

@@ -20,7 +20,7 @@ from glasstree_service.cli.key_commands import keys
 from glasstree_service.serving import welcome
 from tests.needs import need
 from tests.ops.support import glasstree, living_processes, train_exam
-from tests.servers import PATIENCE, Http, environment, serving, until
+from tests.servers import PATIENCE, Http, Server, environment, serving, until
 from tests.service.fixtures import on_sqlite_only
 
 EXPLANATION = "/api/v1/models/<model>/explanation"
@@ -115,6 +115,15 @@ def test_a_trusted_proxy_names_the_client_and_the_scheme(server):
     assert server.logged("request", request_id=answer.headers["X-Request-Id"], address="192.0.2.7")
 
 
+def test_any_proxy_that_ends_tls_gets_secure_cookies_and_links(server):
+    train_exam(server.http)
+    claim = {"X-Forwarded-Proto": "https"}  # with no X-Forwarded-For, so not by the trust in 127.0.0.1
+    assert urlsplit(server.http.get("/api/v1/models?limit=1", headers=claim).json()["next"]).scheme == "https"
+    with Http(server.url) as browser:
+        assert "; Secure" in browser.get("/sign-in", headers=claim).headers["Set-Cookie"]
+        assert "; Secure" not in browser.get("/sign-in").headers["Set-Cookie"]
+
+
 def test_metrics_are_summed_over_the_web_processes(server, births):
     def read(name, **labels):
         families = text_string_to_metric_families(server.http.get("/api/v1/metrics").text)
@@ -145,6 +154,16 @@ def test_a_second_service_does_not_share_the_port(server, tmp_path):
     result = glasstree(tmp_path, "serve", "--port", server.port)
     assert result.exit_code == 1
     assert f"port {server.port}: Address already in use. Give another --port" in result.output
+
+
+def test_a_host_that_is_no_name_is_refused(tmp_path):
+    assert "no host's name" in glasstree(tmp_path, "serve", "--host", "a..b").output
+
+
+def test_a_store_that_cannot_be_opened_stops_the_start_with_one_line(tmp_path):
+    with Server(tmp_path, signing_key="x") as refused:
+        assert refused.process.wait(PATIENCE) == 1
+        assert (refused.log.count("\n"), "GLASSTREE_SIGNING_KEY cannot be used" in refused.log) == (1, True)
 
 
 def test_the_default_address_is_loopback_alone(server):

@@ -57,10 +57,10 @@ def _check_worker() -> None:
 
 
 def _run_worker() -> None:
-    from glasstree_service.jobs.worker import work
-
     with configured() as settings:
         _start(settings)
+        from glasstree_service.jobs.worker import work  # so that what the imports say is logged
+
         work(settings)
 
 

@@ -22,12 +22,10 @@ def plain_refusals() -> Iterator[None]:
 
     try:
         yield
-    except (InputError, ServiceError) as error:
+    except (InputError, ServiceError, GraphvizError) as error:
         raise click.ClickException(str(error)) from None
     except BrokenPipeError:
         raise  # click ends quietly, as when output goes to `head`
-    except GraphvizError as error:
-        raise click.ClickException(str(error)) from None
     except OSError as error:
         raise click.ClickException(f"{error.filename or 'The system refused'}: {error.strerror}.") from None
 
@@ -42,7 +40,10 @@ def configured() -> Iterator["Settings"]:
     try:
         settings = Settings()
     except ValidationError as error:
-        complaints = (f"GLASSTREE_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors())
+        complaints = (
+            f"GLASSTREE_{str(each['loc'][0]).upper()}: {each['msg'].removeprefix('Value error, ')}."
+            for each in error.errors()
+        )
         raise click.ClickException(" ".join(complaints)) from None
     except SettingsError as error:
         raise click.ClickException(f"A setting is not valid JSON: {error}.") from None

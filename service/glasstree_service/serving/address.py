@@ -20,8 +20,8 @@ class Address:
         try:
             family, *_, place = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
             socket.create_server(place, family=family).close()
-        except OSError as error:
-            why = str(error.strerror).partition(" (while")[0]
+        except (OSError, UnicodeError) as error:
+            why = getattr(error, "strerror", "That is no host's name").partition(" (while")[0]
             raise Misconfigured(
                 f"Cannot listen on {host}, port {port}: {why}. Give another --port or --host."
             ) from None
@@ -29,11 +29,8 @@ class Address:
 
     @property
     def url(self) -> str:
-        return (
-            f"http://[{self._reached_at}]:{self.port}"
-            if self.ip.version == 6
-            else f"http://{self._reached_at}:{self.port}"
-        )
+        host = f"[{self._reached_at}]" if self.ip.version == 6 else self._reached_at
+        return f"http://{host}:{self.port}"
 
     def answers(self) -> bool:
         with suppress(OSError), socket.create_connection((self._reached_at, self.port), timeout=1):

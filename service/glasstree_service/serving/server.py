@@ -11,7 +11,7 @@ from functools import partial
 from glasstree_service.context import Service
 from glasstree_service.home import ADDRESS_FILE, DATABASE_FILE
 from glasstree_service.jobs.worker import work
-from glasstree_service.logs import fields
+from glasstree_service.logs import fields, start_logging
 from glasstree_service.processes import CHILDREN, StopSignal, end_with_parent, start_child, stop_child
 from glasstree_service.serving import welcome
 from glasstree_service.serving.address import Address
@@ -52,6 +52,7 @@ def serve(settings: Settings, address: Address, metrics_folder: str, *, workers:
 
 def _prepare(settings: Settings, address: Address, demo: bool) -> str:
     """Gives the welcome."""
+    start_logging(settings.log_level)
     with closing(Service.open(settings)) as service:
         clear_after_crashes(service)
         (settings.home / ADDRESS_FILE).write_text(address.url)

@@ -5,9 +5,10 @@ import io
 import signal
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from wsgiref.types import WSGIApplication
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from granian import Granian
 from granian.constants import Interfaces
@@ -68,7 +69,14 @@ def _application(settings: Settings) -> WSGIApplication:
     gc.freeze()  # a full collection would otherwise walk every imported object, in the middle of a request
     if settings.trusted_proxies:
         application = wrap_wsgi_with_proxy_headers(application, settings.trusted_proxies)
-    return application
+    return partial(_with_https_if_claimed, application)
+
+
+def _with_https_if_claimed(app: WSGIApplication, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+    """Anyone is believed, as this only makes their own cookies `Secure` and their own links encrypted."""
+    if environ.get("HTTP_X_FORWARDED_PROTO") == "https":
+        environ["wsgi.url_scheme"] = "https"
+    return app(environ, start)
 
 
 def _open_patiently(settings: Settings) -> Service:
