@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
 
 from glasstree.errors import InputError, LimitError
-from glasstree.judging.overlay import Cutter, OverlayPiece, joined_up, joint_schema, spelling
+from glasstree.judging.overlay import Codebook, Cutter, OverlayPiece, joined_up, joint_schema, spelling
 from glasstree.judging.report import Comparison, Difference
 from glasstree.options import TASKS
 from glasstree.outcomes import Wording, kind_of, wording_of
@@ -50,34 +50,37 @@ def compare(
 
     rows = table.rows if table and table.rows else None
     stops = _stops(first, second, table) if table and rows else Counter()
-    joint = joint_schema(first, second)
-    cutters = Cutter(first, joint, {pair[0] for pair in stops}), Cutter(second, joint, {pair[1] for pair in stops})
+    joint, codebook = joint_schema(first, second), Codebook()
+    cutters = [Cutter(tree, joint, codebook, {pair[at] for pair in stops}) for at, tree in enumerate((first, second))]
     positive = followed_class(first, second)
     same, risks = same_answer(first, second, tolerance), [_risks(tree, positive) for tree in (first, second)]
     by_answer, by_risk = _differing_pieces((first, second), cutters, stops, same, risks)
-    clause, first_words, second_words = cache(Vocabulary(joint).condition), wording_of(first), wording_of(second)
+    words, first_words = Vocabulary(joint), wording_of(first)
+    clause, shown = cache(lambda code: words.condition(codebook.conditions[code])), cache(percent)
 
     def described(
         pieces: list[OverlayPiece], said: Callable[[Level | None, Level | None], str]
     ) -> tuple[Difference, ...]:
-        found = []
-        for piece in sorted(joined_up(pieces, joint, cutters[0].refusing | cutters[1].refusing), key=lambda p: -p.rows):
-            conditions = tuple(piece.region.values())
-            where = f"If {', and '.join(map(clause, conditions))}, then" if conditions else "For every row,"
+        found, joined = [], joined_up(pieces, joint, codebook, cutters[0].refusing | cutters[1].refusing)
+        for piece in sorted(joined, key=lambda each: -each.rows):
+            codes = piece.region.values()
+            conditions = tuple(map(codebook.conditions.__getitem__, codes))
+            where = f"If {', and '.join(map(clause, codes))}, then" if codes else "For every row,"
             counts = (piece.rows, piece.rows / rows) if rows else (None, None)
             found.append(Difference(conditions, *piece.answers, f"{where} {said(*piece.answers)}.", *counts))
         return tuple(found)
 
+    first_says, second_says = (cache(partial(says, each)) for each in (first_words, wording_of(second)))
+
     def answers(one: Level | None, other: Level | None) -> str:
-        return f"{names[0]} {says(first_words, one)} and {names[1]} {says(second_words, other)}"
+        return f"{names[0]} {first_says(one)} and {names[1]} {second_says(other)}"
 
     risk = f"risk that {first_words.outcome(positive)}" if positive is not None else ""
 
     def chances(one: Level | None, other: Level | None) -> str:
-        shown = [percent(float(each or 0)) for each in (one, other)]
-        return f"the answers agree, but {names[0]} puts the {risk} at {shown[0]} and {names[1]} at {shown[1]}"
+        return f"the answers agree, but {names[0]} puts the {risk} at {shown(one)} and {names[1]} at {shown(other)}"
 
-    differences, risk_differences = described(by_answer, cache(answers)), described(by_risk, chances)
+    differences, risk_differences = described(by_answer, answers), described(by_risk, chances)
     affected, shift = sum(piece.rows for piece in by_answer), _mean_shift(stops, risks)
     text = _summary(len(differences), affected, rows, "" if not tolerance else first_words.change(tolerance))
     if risk_differences:
@@ -170,12 +173,12 @@ def same_answer(first: Tree, second: Tree, tolerance: float | None) -> Callable[
     if tolerance is not None:
         return lambda one, other: abs(float(one) - float(other)) <= tolerance
     keep_case = first.schema.target.keeps_case or second.schema.target.keeps_case
-    return lambda one, other: spelling(one, keep_case=keep_case) == spelling(other, keep_case=keep_case)
+    return cache(lambda one, other: spelling(one, keep_case=keep_case) == spelling(other, keep_case=keep_case))
 
 
 def _differing_pieces(
     trees: tuple[Tree, Tree],
-    cutters: tuple[Cutter, Cutter],
+    cutters: Sequence[Cutter],
     stops: Counter[tuple[int, int]],
     same: Callable[[Level, Level], bool],
     risks: Sequence[Risks],

@@ -1,21 +1,38 @@
 """Cut the space of inputs by two trees at once, and join neighbouring pieces."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import cycle, filterfalse
-from typing import NamedTuple, Self, TypeAlias
+from itertools import filterfalse
+from typing import TypeAlias
 
 from glasstree.errors import InputError
 from glasstree.tree import Tree
 from glasstree.tree.conditions import LAST, Condition, Cut, OneOf, Range, intersect, is_empty, overlap, valid_values
-from glasstree.tree.nodes import Split
 from glasstree.tree.schema import CategoricalFeature, Feature, Level, Schema, fold
 from glasstree.wording import level_text, quoted
 
-# Conditions by the name of their feature.
-Region: TypeAlias = dict[str, Condition]
+# The code of a condition, by the name of its feature.
+Region: TypeAlias = dict[str, int]
+
+
+class Codebook:
+    """Conditions as numbers, since the same few meet in very many pieces and are slow to compare."""
+
+    def __init__(self) -> None:
+        self.conditions: dict[int, Condition] = {}
+        self.code = cache(self._new_code)
+        self.narrowed = cache(self._narrowed)
+
+    def _new_code(self, condition: Condition) -> int:
+        code = (len(self.conditions) + 1) ** 3  # so that different sets of codes seldom have one sum
+        self.conditions[code] = condition
+        return code
+
+    def _narrowed(self, first: int, second: int) -> int | None:
+        one, other = self.conditions[first], self.conditions[second]
+        return self.code(intersect(one, other)) if overlap(one, other) else None
 
 
 def spelling(level: Level, *, keep_case: bool = False) -> str:
@@ -53,42 +70,39 @@ def _widened(feature: Feature, twin: Feature) -> Feature:
 class Cutter:
     """One tree's questions, restated in the joint schema."""
 
-    def __init__(self, tree: Tree, joint: Schema, stopped_at: set[int]) -> None:
+    def __init__(self, tree: Tree, joint: Schema, codebook: Codebook, stopped_at: set[int]) -> None:
         """`stopped_at` holds the nodes where rows of the table stop."""
         features = {fold(feature.name): feature for feature in joint.features}
-        self.ways: dict[int, list[tuple[Condition, int | None]]] = {}
         self.refusing: set[str] = set()
-        self._intersect = cache(intersect)  # the same two conditions meet in many pieces
-        for node in tree.nodes:
-            if isinstance(node, Split):
-                own, shared = tree.schema[node.feature], features[fold(node.feature)]
-                self.ways[node.id] = [(_restated(way.condition, own, shared), way.child) for way in (node.yes, node.no)]
-                refusals = [_restated(left, own, shared) for left in node.unanswered]
-                if not tree.takes_unknown:
-                    refusals.append(_refused(own, shared, met_by_rows=node.id in stopped_at))
-                for refused in filterfalse(is_empty, refusals):
-                    self.ways[node.id].append((refused, None))
-                    self.refusing.add(shared.name)
+        self._narrowed = codebook.narrowed
+        self._questions: dict[int, tuple[str, list[tuple[int, int | None]]]] = {}
+        for node in tree.splits:
+            own, shared = tree.schema[node.feature], features[fold(node.feature)]
+            refusals = [_restated(left, own, shared) for left in node.unanswered]
+            if not tree.takes_unknown:
+                refusals.append(_refused(own, shared, met_by_rows=node.id in stopped_at))
+            ways: list[tuple[Condition, int | None]] = [(each, None) for each in filterfalse(is_empty, refusals[::-1])]
+            self.refusing.update([shared.name] * bool(ways))
+            ways += [(_restated(way.condition, own, shared), way.child) for way in (node.no, node.yes)]
+            self._questions[node.id] = shared.name, [(codebook.code(way), to) for way, to in ways if not is_empty(way)]
 
     def pieces(self, region: Region) -> Iterator[tuple[Region, int]]:
         """The parts of a region, each with the node where its rows stop: a leaf, or a question that refuses them."""
         waiting = [(region, 0)]
         while waiting:
             region, node = waiting.pop()
-            if node not in self.ways:
+            if node not in self._questions:
                 yield region, node
                 continue
-            for condition, child in reversed(self.ways[node]):
-                so_far = region.get(condition.feature)
-                if so_far is not None and not overlap(so_far, condition):
-                    continue
-                narrowed = condition if so_far is None else self._intersect(so_far, condition)
-                if is_empty(narrowed):
-                    continue
-                if child is None:
-                    yield region | {condition.feature: narrowed}, node
-                else:
-                    waiting.append((region | {condition.feature: narrowed}, child))
+            name, ways = self._questions[node]
+            so_far = region.get(name)
+            for code, child in ways:
+                if narrowed := self._narrowed(so_far, code) if so_far else code:
+                    part = region if narrowed == so_far else {**region, name: narrowed}
+                    if child is None:
+                        yield part, node
+                    else:
+                        waiting.append((part, child))
 
 
 def _matching(levels: Iterable[Level], own: CategoricalFeature, shared: CategoricalFeature) -> set[Level]:
@@ -117,69 +131,77 @@ def _refused(own: Feature, shared: Feature, *, met_by_rows: bool) -> OneOf:
     )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class OverlayPiece:
     region: Region
     answers: tuple[Level | None, Level | None]
     rows: int
 
 
-def joined_up(pieces: list[OverlayPiece], joint: Schema, always_stated: set[str]) -> list[OverlayPiece]:
+def joined_up(
+    pieces: list[OverlayPiece], joint: Schema, codebook: Codebook, always_stated: set[str]
+) -> list[OverlayPiece]:
     """Join pieces with the same answers that differ in one feature alone, for as long as any can be."""
-    marked = [_Marked.of(piece) for piece in pieces]
-    visits, unchanged = cycle(joint.features), 0
-    while unchanged < len(joint.features):
-        feature, before = next(visits), len(marked)
-        marked = _joined_by(feature, marked, may_drop=feature.name not in always_stated)
-        unchanged = 1 if len(marked) < before else unchanged + 1
-    return [each.piece for each in marked]
+    neighbours = _Neighbours(pieces)
+    while neighbours.unvisited:
+        for feature in joint.features:
+            for group in neighbours.along(feature.name):
+                joined = _joined_along(feature, group, codebook, may_drop=feature.name not in always_stated)
+                neighbours.exchange(group, joined)
+    return list(neighbours.pieces)
 
 
-class _Marked(NamedTuple):
-    """A piece's hashes, by which the few that might be joined are found without comparing conditions."""
+class _Neighbours:
+    """For each feature, pieces are filed under the sum of their other codes. Only those filed together can join."""
 
-    piece: OverlayPiece
-    by_feature: dict[str, int]
-    total: int
+    def __init__(self, pieces: list[OverlayPiece]) -> None:
+        self.pieces: dict[OverlayPiece, None] = {}
+        self.unvisited: dict[str, dict[int, list[OverlayPiece]]] = defaultdict(dict)
+        self._first: dict[str, dict[int, OverlayPiece]] = defaultdict(dict)
+        self._shared: dict[tuple[str, int], list[OverlayPiece]] = {}
+        self.exchange([], pieces)
 
-    @classmethod
-    def of(cls, piece: OverlayPiece) -> Self:
-        hashes = {name: hash(condition) for name, condition in piece.region.items()}
-        return cls(piece, hashes, hash(piece.answers) + sum(hashes.values()))
+    def exchange(self, old: list[OverlayPiece], new: list[OverlayPiece]) -> None:
+        for piece in set(old).difference(new):
+            del self.pieces[piece]
+        for piece in filterfalse(self.pieces.__contains__, new):
+            self.pieces[piece] = None
+            total = hash(piece.answers) + sum(piece.region.values())
+            for name, code in piece.region.items():
+                if (first := self._first[name].setdefault(rest := total - code, piece)) is not piece:
+                    self.unvisited[name][rest] = filed = self._shared.setdefault((name, rest), [first])
+                    filed.append(piece)
+
+    def along(self, name: str) -> Iterator[list[OverlayPiece]]:
+        """Each set of pieces that are alike but for this feature, if it has gained one since it was last given."""
+        for filed in self.unvisited.pop(name, {}).values():
+            alike: dict[Hashable, list[OverlayPiece]] = defaultdict(list)
+            for piece in filter(self.pieces.__contains__, filed):
+                alike[piece.answers, frozenset(piece.region.values()) - {piece.region[name]}].append(piece)
+            yield from (group for group in alike.values() if len(group) > 1)
 
 
-def _joined_by(feature: Feature, marked: list[_Marked], *, may_drop: bool) -> list[_Marked]:
+def _joined_along(
+    feature: Feature, pieces: list[OverlayPiece], codebook: Codebook, *, may_drop: bool
+) -> list[OverlayPiece]:
     name = feature.name
-    rests = [total - by_feature.get(name, 0) for _, by_feature, total in marked]
-    sharing, alone = Counter(rests), []
-    alike: dict[Hashable, list[OverlayPiece]] = defaultdict(list)
-    for each, rest in zip(marked, rests, strict=True):
-        if sharing[rest] == 1:
-            alone.append(each)
-        else:
-            others = frozenset(condition for other, condition in each.piece.region.items() if other != name)
-            alike[each.piece.answers, others].append(each.piece)
-    return alone + [_Marked.of(piece) for group in alike.values() for piece in _joined_along(feature, group, may_drop)]
 
-
-def _joined_along(feature: Feature, pieces: list[OverlayPiece], may_drop: bool) -> list[OverlayPiece]:
-    name = feature.name
-    if len(pieces) == 1 or any(name not in piece.region for piece in pieces):
-        return pieces
+    def condition(piece: OverlayPiece) -> Condition:
+        return codebook.conditions[piece.region[name]]
 
     def start(piece: OverlayPiece) -> Cut:
-        condition = piece.region[name]
-        return LAST if isinstance(condition, OneOf) else condition.start
+        return own.start if isinstance(own := condition(piece), Range) else LAST
 
     done: list[OverlayPiece] = []
     for piece in sorted(pieces, key=start):
-        if done and (union := _union(feature, done[-1].region[name], piece.region[name])):
-            done[-1] = OverlayPiece(done[-1].region | {name: union}, piece.answers, done[-1].rows + piece.rows)
+        if done and (union := _union(feature, condition(done[-1]), condition(piece))):
+            region = done[-1].region | {name: codebook.code(union)}
+            done[-1] = OverlayPiece(region, piece.answers, done[-1].rows + piece.rows)
         else:
             done.append(piece)
     known = valid_values(feature, takes_unknown=False)
-    if may_drop and len(done) == 1 and intersect(known, done[0].region[name]) == known:
-        return [replace(done[0], region={key: value for key, value in done[0].region.items() if key != name})]
+    if may_drop and len(done) == 1 and intersect(known, condition(done[0])) == known:
+        del done[0].region[name]
     return done
 
 
