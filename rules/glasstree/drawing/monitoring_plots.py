@@ -64,9 +64,9 @@ class Timeline:
     def rule_figure(self, total: RuleInUse) -> Plot | None:
         if total.observed is None:
             return None
-        words, at = self._words, total.rule - 1
-        measure = words.measure(words.followed(words.tree.rules[at].leaf))
-        estimates = self._of_outcomes(lambda figures: figures.rules[at].observed)
+        words, rule = self._words, total.rule
+        measure = words.measure(words.followed(words.tree.rules[rule - 1].leaf))
+        estimates = self._of_outcomes(lambda figures: figures.rules[rule].observed if rule in figures.rules else None)
         mark = None if total.signed is None else ("signed", total.signed)
         axis = (share_axis if measure.is_share else number_axis)("", _span(estimates, mark))
         summary = f"{measure.title}: {measure.shown(total.observed.value)} in all"
@@ -129,8 +129,8 @@ class Timeline:
 
 
 def _share(figures: UseFigures, rule: int) -> Interval | None:
-    share = figures.rules[rule - 1].share
-    return None if share is None else wilson(share, figures.predictions - figures.without_rule)
+    used, ruled = figures.rules.get(rule), figures.predictions - figures.without_rule
+    return wilson((used.share or 0.0) if used else 0.0, ruled) if ruled else None
 
 
 def _span(estimates: Sequence[Interval | None], mark: tuple[str, float] | None) -> list[float]:

@@ -42,10 +42,9 @@ def _drift(tree: Tree, rows_at: Column, weight_at: Column, effective: float) -> 
 
     # Draw both tables again from one population, to see how far their spreads differ by chance.
     random, pooled = Draw.DRIFT.stream(0), np.average([before, after], axis=0, weights=[rows_before, rows_after])
-    by_chance = []
-    for _ in range(_SIMULATIONS):
-        first, second = (random.multinomial(rows, pooled) / rows for rows in (rows_before, rows_after))
-        by_chance.append(np.abs(first - second).sum() / 2)
+    sizes = np.tile([rows_before, rows_after], (_SIMULATIONS, 1))
+    drawn = random.multinomial(sizes, pooled) / sizes[:, :, None]
+    by_chance = np.abs(drawn[:, 0] - drawn[:, 1]).sum(axis=1) / 2
     chance = float(np.quantile(by_chance, _CHANCE, method="higher"))
 
     shares = zip(before.tolist(), after.tolist(), strict=True)

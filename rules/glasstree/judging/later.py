@@ -52,10 +52,10 @@ def later_findings(
             if name in metrics
         ]
         brief = f"The latest {later.title} found {joined(figures) or 'no figures'}."
+        serious = [finding.text for finding in of_latest if finding.severity == "serious"]
         if any(finding.code in _NOT_NEW_ROWS for finding in of_latest):
             rows = "rows already seen" if tree.is_edited else "training rows"
-            brief = f"The latest {later.title} used {rows}, so it is no test of the tree."
-        serious = [finding.text for finding in of_latest if finding.severity == "serious"]
+            brief, serious = f"The latest {later.title} used {rows}, so it is no test of the tree.", []
         yield Finding("evaluated", f"{brief} Its worst finding: {serious[0]}" if serious else brief, brief=brief)
 
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from glasstree.judging.rule_figures import calibration, rule_evidence
+from glasstree.judging.rule_figures import calibration
 from glasstree.outcomes import kind_of
 from glasstree.outcomes.performance import Performance
 from glasstree.outcomes.sample import Sample
@@ -72,7 +72,7 @@ class UseFigures:
     outcomes: int
     refusals: Mapping[tuple[Cause, str | None], int]
     inputs: Mapping[tuple[str, InputState], int]
-    rules: tuple[RuleInUse, ...]
+    rules: dict[int, RuleInUse]  # by number
     moved: float | None  # the share of predictions that would have to change rule to spread as in training
     performance: Performance | None
     calibration: tuple[CalibrationBin, ...]
@@ -92,23 +92,27 @@ def training_shares(tree: Tree) -> Floats | None:
     return tree.evidence.weight[tree.is_leaf] / tree.evidence.weight[0] if tree.evidence else None
 
 
-def use_figures(tree: Tree, use: Use) -> UseFigures:
-    everyone, before = use.everyone, training_shares(tree)
+def use_figures(tree: Tree, use: Use, *, every_rule: bool = False) -> UseFigures:
+    """By default only the rules that were used are listed, since a large tree uses few of them in a day."""
+    everyone, before, estimates = use.everyone, training_shares(tree), tree.estimates
     counts, ruled = everyone.predictions.tolist(), int(everyone.predictions[1:].sum())
     tallies = kind_of(tree.schema).tally_of(tree.questions, everyone.sample) if everyone.sample.rows else None
-    rules = tuple(
-        RuleInUse(
-            rule=each.rule,
-            predictions=counts[each.rule],
-            share=counts[each.rule] / ruled if ruled else None,
-            training_share=None if before is None else float(before[each.rule - 1]),
-            outcomes=int(everyone.outcomes[each.rule]),
-            of=each.of,
-            observed=each.test if tallies else None,
-            signed=each.estimate,
+
+    def in_use(rule: int) -> RuleInUse:
+        leaf = tree.rules[rule - 1].leaf.id
+        of, rows = int(estimates.followed[leaf]), int(tallies.rows[leaf]) if tallies else 0
+        return RuleInUse(
+            rule=rule,
+            predictions=counts[rule],
+            share=counts[rule] / ruled if ruled else None,
+            training_share=None if before is None else float(before[rule - 1]),
+            outcomes=int(everyone.outcomes[rule]),
+            of=estimates.label(of),
+            observed=tallies.pooled(np.array([leaf]), np.array([of]), rows) if tallies and rows else None,
+            signed=float(estimates.scores[leaf, of]) if estimates.is_known[leaf] else None,
         )
-        for each in rule_evidence(tree, tallies)
-    )
+
+    rules = {rule: in_use(rule) for rule, count in enumerate(counts) if rule and (count or every_rule)}
     moved = None if before is None or not ruled else float(np.abs(everyone.predictions[1:] / ruled - before).sum() / 2)
     return UseFigures(
         predictions=sum(counts),

@@ -89,7 +89,7 @@ class PeriodJson(TypedDict):
     outcomes_due: int | None
     metrics: PerformanceJson | None
     calibration: list[Plain[CalibrationBin]]
-    by_rule: list[Plain[RuleInUse]]
+    by_rule: Annotated[list[Plain[RuleInUse]], Field(description="Those that were used. The total has them all.")]
     subgroups: Annotated[list[LiveSubgroupJson], Field(description="Of a month, a quarter or the total.")]
     warnings: Annotated[list[FindingJson], Field(description="The findings on the months that it touches.")]
 
@@ -112,7 +112,7 @@ def monitoring_json(tree: Tree, monitoring: Monitoring) -> MonitoringJson:
 
 def _period(tree: Tree, monitoring: Monitoring, span: Span) -> PeriodJson:
     figures = span.figures
-    counts = {"0": figures.without_rule} | {str(each.rule): each.predictions for each in figures.rules}
+    counts = {"0": figures.without_rule} | {str(each.rule): each.predictions for each in figures.rules.values()}
     return {
         "start": span.start.isoformat(),
         "until": span.until.isoformat(),
@@ -126,7 +126,7 @@ def _period(tree: Tree, monitoring: Monitoring, span: Span) -> PeriodJson:
         "outcomes_due": figures.due,
         "metrics": performance_json(tree, figures.performance),
         "calibration": plain_records(figures.calibration),
-        "by_rule": plain_records(figures.rules),
+        "by_rule": plain_records(figures.rules.values()),
         "subgroups": [
             {
                 "column": each.column,

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -105,7 +106,7 @@ class Rivals:
 
 class _Answerer:
     def __init__(self, tree: Tree) -> None:
-        self._tree, self._needed = tree, Names(feature.name for feature in tree.used_features)
+        self._tree, self._is_needed = tree, cache(Names(feature.name for feature in tree.used_features).get)
         self._at_leaf = {rule.leaf.id: RowAnswer(rule.leaf.prediction, rule.id) for rule in tree.rules}
 
     def of_rule(self, rule: int) -> RowAnswer:
@@ -115,7 +116,7 @@ class _Answerer:
         """A column that was not recorded is never taken for a missing value."""
         tree = self._tree
         try:
-            row = parse_row(tree.schema, {name: cell for name, cell in inputs.items() if self._needed.get(name)})
+            row = parse_row(tree.schema, {name: cell for name, cell in inputs.items() if self._is_needed(name)})
         except InputError as error:
             return RowAnswer(None, None, "no_rule", error.column)
         stop = tree.descend(row)

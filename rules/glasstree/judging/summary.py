@@ -78,8 +78,8 @@ def evaluation_summary(tree: Tree, evaluation: Evaluation, findings: Iterable[Fi
 
 def _summed_up(words: Wording, opening: str, judged: Performance, findings: Iterable[Finding]) -> Summary:
     figures, skill = f"{opening} {words.about(judged).how_well(judged)}", judged.metrics.get("skill")
-    # An AUC has already set the tree against chance.
-    if skill and (skill.low or 0) > 0 and words.tree.leaves > 1 and "auc" not in judged.metrics:
+    is_set_against_chance = "auc" in judged.metrics or "concordance" in judged.metrics
+    if skill and (skill.low or 0) > 0 and words.tree.leaves > 1 and not is_set_against_chance:
         figures += f" Its {words.loss_noun} is lower than the constant guess's by {with_interval(skill, percent)}."
     first, named, others = figures.partition(_INTERVAL)
     return _around(first + named + others.replace(_INTERVAL, "("), findings)

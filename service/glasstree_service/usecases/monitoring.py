@@ -67,7 +67,11 @@ def monitor(service: Service, caller: Caller, model: str, wanted: Periods) -> tu
         )
         for start, summary in found.items()
     ]
-    total = Span(periods[0].start, periods[-1].until, use_figures(tree, reader.use(whole))) if periods else None
+    total = (
+        Span(periods[0].start, periods[-1].until, use_figures(tree, reader.use(whole), every_rule=True))
+        if periods
+        else None
+    )
     return stored, Monitoring(periods, total, _alarms(service, stored.record.id))
 
 

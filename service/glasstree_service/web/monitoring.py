@@ -59,7 +59,7 @@ def _figures(model: Model, monitoring: Monitoring, total: Span, period: Period) 
     timeline = Timeline(tables.words, period, list(_every_period(monitoring, period)))
     alarms = sorted(monitoring.alarms_in(total), key=lambda each: (each.is_over, each.finding.severity != "serious"))
     flagged = list(dict.fromkeys(each.rule for each in alarms if each.rule and each.finding.severity != "note"))
-    busiest = sorted(whole.rules, key=lambda each: (each.rule not in flagged, -(each.predictions or 0)))
+    busiest = sorted(whole.rules.values(), key=lambda each: (each.rule not in flagged, -(each.predictions or 0)))
     return {
         "tables": tables,
         "name": name,
@@ -86,10 +86,10 @@ def _plotted(whole: UseFigures, flagged: list[int], busiest: list[RuleInUse]) ->
     """The rule that was asked for; or those with the worst findings, and then the busiest."""
     if (asked := request.args.get("rule", type=int)) is None:
         ranked = dict.fromkeys([*flagged, *(each.rule for each in busiest if each.predictions)])
-        return [whole.rules[rule - 1] for rule in islice(ranked, _RULES_PLOTTED)]
-    if not 1 <= asked <= len(whole.rules):
+        return [whole.rules[rule] for rule in islice(ranked, _RULES_PLOTTED)]
+    if asked not in whole.rules:
         raise NotFound("This model has no such rule.")
-    return [whole.rules[asked - 1]]
+    return [whole.rules[asked]]
 
 
 def _every_period(monitoring: Monitoring, period: Period) -> Iterator[tuple[str, UseFigures | None]]:
