@@ -3,32 +3,35 @@
 import math
 import re
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
-from datetime import date, timedelta
-from typing import Any, Literal, Self, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import orjson
 import pandas as pd
 
 from glasstree.errors import InputError
-from glasstree.judging.live_use import Cause, InputState
+from glasstree.judging.live_use import Cause, Cohort, Group, InputState, Use
 from glasstree.model import Model
+from glasstree.outcomes import kind_of
+from glasstree.outcomes.pools import Pool
 from glasstree.outcomes.sample import Sample
 from glasstree.tables import parse_row
 from glasstree.tables.lookup import LevelLookup
 from glasstree.tables.names import Names
 from glasstree.tables.outcome_cells import encode_outcomes
 from glasstree.tables.values import number, spelling
-from glasstree.tree.arrays import MISSING
+from glasstree.tree import Tree
+from glasstree.tree.arrays import MISSING, Column, Integers
 from glasstree.tree.schema import CellReading, Level, NumericFeature, Unseen, fold
-from glasstree_service.records import NO_RULE
+from glasstree_service.errors import Conflict
+from glasstree_service.records import NO_RULE, Prediction
 
-Period: TypeAlias = Literal["day", "week", "month", "quarter"]
-Cells: TypeAlias = str  # an outcome's named cells, as JSON
+# A model's first predictions keep their outcomes' very values. Later ones are pooled, so that summaries stop growing.
+KEPT_APART = 5_000
 
 _TOP_OF_BAND = re.compile(r"(?:over \S+, )?at most (\S+)")
 
@@ -43,74 +46,95 @@ class UseSummary:
     rules: Counter[tuple[int]] = field(default_factory=Counter)
     refusals: Counter[tuple[Cause, str | None]] = field(default_factory=Counter)  # and the feature at fault
     inputs: Counter[tuple[str, InputState]] = field(default_factory=Counter)  # of answered rows, by feature
-    outcomes: Counter[tuple[int, Cells]] = field(default_factory=Counter)
     subgroup_rules: Counter[tuple[str, Level | None, int]] = field(default_factory=Counter)
-    subgroup_outcomes: Counter[tuple[str, Level | None, int, Cells]] = field(default_factory=Counter)
+    outcomes: dict[Group | None, Pool] = field(default_factory=dict)  # labelled by rule; None is everyone
 
     @classmethod
     def loads(cls, content: bytes) -> Self:
-        stored = orjson.loads(content)
-        return cls(*(Counter(dict(zip(map(tuple, keys), counts, strict=True))) for keys, counts in stored))
+        at = content.index(b"\n") + 1
+        counters, sizes = orjson.loads(content[:at])
+        summary = cls(*(Counter(dict(zip(map(tuple, keys), counts, strict=True))) for keys, counts in counters))
+        for group, bins, size in sizes:
+            summary.outcomes[group and tuple(group)] = Pool.from_bytes(
+                memoryview(content)[at : (at := at + size)], bins
+            )
+        return summary
 
     def dumps(self) -> bytes:
-        return orjson.dumps([(list(counter), list(counter.values())) for counter in self._counters()])
+        """A line of JSON, and then the pools."""
+        pools = [pool.to_bytes() for pool in self.outcomes.values()]
+        counters = [(list(counter), list(counter.values())) for counter in self._counters]
+        sizes = list(zip(self.outcomes, map(len, self.outcomes.values()), map(len, pools), strict=True))
+        return b"".join([orjson.dumps([counters, sizes]), b"\n", *pools])
 
-    def add(self, other: "UseSummary") -> None:
-        """`other` may hold counts below zero, which take away."""
-        for own, more in zip(self._counters(), other._counters(), strict=True):
-            for key, count in more.items():
-                own[key] += count
-                if not own[key]:
-                    del own[key]
+    @classmethod
+    def total(cls, summaries: Sequence[Self]) -> Self:
+        """Some may hold counts below zero, which take away."""
+        whole, pools = cls(), defaultdict(list)
+        for summary in summaries:
+            for own, more in zip(whole._counters, summary._counters, strict=True):
+                own.update(more)
+            for group, pool in summary.outcomes.items():
+                pools[group].append(pool)
+        for counter in whole._counters:
+            for key in [key for key, count in counter.items() if not count]:
+                del counter[key]
+        whole.outcomes = {group: pool for group, each in pools.items() if (pool := Pool.total(each))}
+        return whole
 
     @property
     def is_empty(self) -> bool:
-        return not any(self._counters())
+        return not (any(self._counters) or self.outcomes)
 
     @property
     def is_possible(self) -> bool:
         """False where something was taken away that had not been added."""
-        return all(min(counter.values(), default=1) > 0 for counter in self._counters())
+        are_counts = all(min(counter.values(), default=1) > 0 for counter in self._counters)
+        return are_counts and all(pool.counts.min() > 0 for pool in self.outcomes.values())
 
-    def _counters(self) -> Iterator[Counter[Any]]:
-        return (getattr(self, each.name) for each in fields(self))
+    def use(self, model: Model, *, by_subgroup: bool = True) -> Use:
+        """As the library judges it."""
+        rules: defaultdict[Group, dict[int, int]] = defaultdict(dict)
+        for (column, level, rule), count in self.subgroup_rules.items() if by_subgroup else ():
+            rules[column, level][rule] = count
+        order = {(each.column, each.level): at for at, each in enumerate(model.report.subgroups)}
+        groups = sorted(rules, key=lambda group: (group[0], order.get(group, len(order)), str(group[1])))
+        subgroups = {group: _cohort(model.tree, rules[group], self.outcomes.get(group)) for group in groups}
+        everyone = _cohort(model.tree, {rule: count for (rule,), count in self.rules.items()}, self.outcomes.get(None))
+        return Use(everyone, self.refusals, self.inputs, subgroups)
 
-
-def start_of(period: Period, day: date) -> date:
-    """A week starts on Monday."""
-    match period:
-        case "day":
-            return day
-        case "week":
-            return day - timedelta(day.weekday())
-        case "month":
-            return day.replace(day=1)
-        case "quarter":
-            return day.replace(month=day.month - (day.month - 1) % 3, day=1)
-
-
-def start_after(period: Period, start: date) -> date:
-    longest = {"day": 1, "week": 7, "month": 31, "quarter": 92}[period]
-    return start_of(period, start + timedelta(longest))
+    @property
+    def _counters(self) -> tuple[Counter[Any], ...]:
+        return self.rules, self.refusals, self.inputs, self.subgroup_rules
 
 
-def sample_of(model: Model, outcomes: Mapping[tuple[int, Cells], int]) -> Sample:
-    """Counted outcomes as the library judges them. Those of predictions with no single rule are left out."""
-    ruled = {key: count for key, count in outcomes.items() if key[0] != NO_RULE}
-    if not ruled:
-        return Sample(np.empty(0, np.intp), np.empty(0, np.intp), repeats=np.empty(0, np.intp))
-    rules, cells = zip(*ruled, strict=True)
-    places, distinct = pd.factorize(np.array(cells, object))
-    dataset = encode_outcomes(model.tree.schema, model.options, pd.DataFrame(map(orjson.loads, distinct)))
-    leaves = np.array([rule.leaf.id for rule in model.rules])[np.array(rules) - 1]
-    sample = dataset.sample(places, leaves)
-    return Sample(sample.nodes, sample.outcomes, repeats=np.array(list(ruled.values())))
+def _cohort(tree: Tree, rules: Mapping[int, int], outcomes: Pool | None) -> Cohort:
+    made, known = np.zeros((2, tree.leaves + 1), np.int64)
+    made[list(rules)] = list(rules.values())
+    if outcomes is None:
+        return Cohort(made, known, Sample(np.empty(0, np.intp), np.empty(0, np.intp)))
+    np.add.at(known, outcomes.labels, outcomes.counts)
+    ruled = outcomes.only(outcomes.labels != NO_RULE)
+    return Cohort(made, known, ruled.sample(_leaves_by_rule(tree), are_classes=bool(tree.schema.target.classes)))
+
+
+def _leaves_by_rule(tree: Tree) -> Integers:
+    """The root stands in for `NO_RULE`."""
+    return np.append(0, np.flatnonzero(tree.is_leaf))
+
+
+class CountedOutcome(NamedTuple):
+    prediction: Prediction
+    cells: bytes
+    times: int  # 1, or -1 to take it away
+    is_apart: bool
 
 
 class Counting:
     """What one model's predictions add to a summary. A change to this needs a migration that empties the summaries."""
 
     def __init__(self, model: Model) -> None:
+        self._model = model
         self._schema = schema = model.tree.schema
         self._used = frozenset(feature.name for feature in model.tree.used_features)
         self._ranges = {each.name: each.range for each in schema.features if isinstance(each, NumericFeature)}
@@ -133,10 +157,24 @@ class Counting:
             for key in self._unusual(inputs):
                 summary.inputs[key] += count
 
-    def add_outcome(self, summary: UseSummary, rule: int, inputs: Mapping[str, Any], cells: Cells, count: int) -> None:
-        summary.outcomes[rule, cells] += count
-        for column, level in self._subgroups_of(inputs):
-            summary.subgroup_outcomes[column, level, rule, cells] += count
+    def add_outcomes(self, days: Mapping[str, UseSummary], counted: Sequence[CountedOutcome]) -> None:
+        """To the summaries of their days, which have none yet."""
+        predictions, cells, times, is_apart = zip(*counted, strict=True)
+        tree, outcomes, rules = self._model.tree, self._encoded(cells), np.array([each.rule for each in predictions])
+        bins = kind_of(self._schema).bins(tree.estimates.scores[_leaves_by_rule(tree)[rules], 0], outcomes)
+        pool, rows = Pool.of(rules, outcomes, bins, np.array(is_apart), np.array(times)), defaultdict(list)
+        for row, prediction in enumerate(predictions):
+            for group in (None, *self._subgroups_of(prediction.inputs)):
+                rows[prediction.day, group].append(row)
+        for (day, group), its_rows in rows.items():
+            days[day].outcomes[group] = pool.only(its_rows)
+
+    def _encoded(self, cells: Sequence[bytes]) -> Column:
+        places, distinct = pd.factorize(np.array(cells, object))
+        with suppress(ValueError, TypeError, IndexError, InputError):
+            frame = pd.DataFrame(map(orjson.loads, distinct))
+            return encode_outcomes(self._schema, self._model.options, frame).outcomes[places]
+        raise outcomes_altered()
 
     def _unusual(self, inputs: Mapping[str, Any]) -> Iterator[tuple[str, InputState]]:
         row = parse_row(self._schema, inputs)
@@ -155,6 +193,10 @@ class Counting:
             return []
         given = {self._names.get(name): cell for name, cell in inputs.items()}
         return [(column, levels.of(given.get(column))) for column, levels in self._subgroups.items()]
+
+
+def outcomes_altered() -> Conflict:
+    return Conflict("This model's outcomes do not match the log. Run `glasstree verify`.")
 
 
 class _Levels:

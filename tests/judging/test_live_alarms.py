@@ -43,7 +43,8 @@ def test_a_change_is_dated_and_a_sound_year_is_quiet(task):
 def test_counted_outcomes_give_the_figures_of_their_rows(task):
     tree, sample = model_of(task).tree, year(task, [1])[0].everyone.sample
     counted = Sample(sample.nodes, sample.outcomes, repeats=1 + (sample.nodes * 3 + np.arange(sample.rows)) % 5)
-    ours, theirs = (kind_of(tree.schema).performance(tree, each).metrics for each in (counted, counted.row_by_row()))
+    rows = Sample(sample.nodes.repeat(counted.repeats), sample.outcomes.repeat(counted.repeats, axis=0))
+    ours, theirs = (kind_of(tree.schema).performance(tree, each).metrics for each in (counted, rows))
     assert ours.keys() == theirs.keys()
     for name, metric in theirs.items():
         assert (ours[name].value, ours[name].constant) == pytest.approx((metric.value, metric.constant)), name

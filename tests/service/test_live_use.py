@@ -13,7 +13,8 @@ import pytest
 
 from glasstree.explaining import Explanation
 from glasstree.outcomes import kind_of
-from glasstree_service.summaries import sample_of
+from glasstree_service.summaries import UseSummary
+from glasstree_service.usecases import summarising
 from glasstree_service.usecases.lookup import find_model
 from glasstree_service.usecases.summarising import read_summaries
 from tests.service.fixtures import everything_stored, on_sqlite_only, sql
@@ -62,6 +63,18 @@ def follow_up(api, model, expect=200, **columns):
 
 def summaries(api, model, period="month", *span):
     return read_summaries(api.service, find_model(api.service, model), period, *span)
+
+
+def sample_of(api, model):
+    whole = UseSummary.total(list(summaries(api, model).values()))
+    return whole.use(find_model(api.service, model).model).everyone.sample
+
+
+def counts_of(pool):
+    """By rule and value, of outcomes that were kept apart."""
+    return Counter(
+        {(key[0], key[1]): count for key, count in zip(pool.keys.tolist(), pool.counts.tolist(), strict=True)}
+    )
 
 
 @pytest.fixture
@@ -250,17 +263,17 @@ def test_summaries_equal_a_separate_count_through_corrections_and_erasures(api, 
         assert list(found) == list(groups)
         for start, rows in groups.items():
             summary, done = found[start], rows.dropna(subset="outcome")
-            cells = [json.dumps({"outcome": each}, separators=(",", ":")) for each in done.outcome]
+            done = done.assign(value=done.outcome.replace({"died": 0, "lived": 1}))
             assert summary.rules == Counter(zip(rows.rule))
             assert summary.inputs == Counter([("age", "above")] * (rows.age > 100).sum())
-            assert summary.outcomes == Counter(zip(done.rule, cells, strict=True))
             assert summary.subgroup_rules == Counter(("site", *each) for each in zip(rows.site, rows.rule, strict=True))
-            assert summary.subgroup_outcomes == Counter(
-                ("site", *each) for each in zip(done.site, done.rule, cells, strict=True)
-            )
+            cohorts = {None: done, **{("site", site): some for site, some in done.groupby("site")}}
+            assert {group: counts_of(pool) for group, pool in summary.outcomes.items()} == {
+                group: Counter(zip(some.rule, some.value, strict=True)) for group, some in cohorts.items() if len(some)
+            }
 
     fitted, done = find_model(api.service, model).model, known.dropna(subset="outcome")
-    sample = sample_of(fitted, sum((each.outcomes for each in summaries(api, model).values()), Counter()))
+    sample = sample_of(api, model)
     tallies = kind_of(fitted.tree.schema).tally_of(fitted.tree.questions, sample)
     direct = fitted.with_evidence(done[["age", "smoker"]].assign(**{target: done.outcome.tolist()})).tree.test
     assert tallies.rows.tolist() == direct.rows.tolist()
@@ -279,8 +292,9 @@ def test_erasure_leaves_no_value_in_any_summary(api):
     for reference in table.mrn[::8]:
         api.delete("/predictions", query={"reference": reference})
     stored = everything_stored(api)
-    left = [at for at in range(len(table)) if marks[at].encode() in stored or b"%d.125" % (at + 7000) in stored]
-    assert left == [at for at in range(len(table)) if at % 8]
+    for trace in (lambda at: marks[at].encode(), lambda at: np.float64(at + 7000.125).tobytes()):
+        assert [at for at in range(len(table)) if trace(at) in stored] == [at for at in range(len(table)) if at % 8]
+    assert not [at for at in range(0, len(table), 8) if b"%d.125" % (at + 7000) in stored]
     api.delete(f"/models/{model}")
     assert sql(api, "SELECT count(*) FROM summaries") == sql(api, "SELECT count(content) FROM phrasebooks") == [(0,)]
     assert api.verification()["intact"]
@@ -309,25 +323,43 @@ def test_recorded_words_outlast_a_change_of_wording(api, model, monkeypatch):
     assert api.verification()["intact"]
 
 
-def test_readers_writers_and_erasers_at_once_leave_the_right_counts(api, model):
-    table = live(240)
+def test_readers_writers_and_erasers_at_once_leave_the_right_counts(api, model, monkeypatch):
+    monkeypatch.setattr(summarising, "KEPT_APART", 50)
+    model, table = trained(api, "stay"), live(240)
 
     def work(start):
         own, part = api.with_key(api.secret), table[start : start + 40]
         record(own, model, part)
         summaries(own, model)
-        follow_up(own, model, reference=part.mrn, outcome=part.fate)
+        follow_up(own, model, reference=part.mrn, outcome=part.stay)
         for reference in part.mrn[:3]:
             own.delete("/predictions", query={"reference": reference})
             summaries(own, model)
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(work, range(0, len(table), 40)))
-    counted = summaries(api, model, "day")
+
+    def counted():
+        return {
+            day: (each.rules, each.subgroup_rules, {group: pool.to_bytes() for group, pool in each.outcomes.items()})
+            for day, each in summaries(api, model, "day").items()
+        }
+
+    bit_by_bit = counted()
     sql(api, "DELETE FROM summaries")
     sql(api, "DELETE FROM summarised")
-    assert counted == summaries(api, model, "day")
-    assert sum(each.outcomes.total() for each in counted.values()) == 240 - 18
+    assert bit_by_bit == counted()
+    sample, kept = sample_of(api, model), table[table.index % 40 >= 3]
+    assert (sample.rows, sample.outcomes @ sample.repeats) == (240 - 18, pytest.approx(kept.stay.sum()))
+
+
+@on_sqlite_only
+def test_an_outcome_that_was_altered_past_reading_is_a_finding(api, model):
+    record(api, model, live(2))
+    follow_up(api, model, reference=["00000"], outcome=["died"])
+    for junk in (b"{", b'{"outcome":"dyed"}', b'{"outcome":null}', b"7"):
+        sql(api, "UPDATE outcomes SET cells = :junk", junk=junk)
+        assert api.get("/models").json["items"][0]["live_findings"][0]["code"] == "live_use_unreadable"
 
 
 @on_sqlite_only
@@ -355,7 +387,7 @@ def test_an_outcome_may_have_several_cells(api, options, cells):
     assert frame_of(api.get("/predictions.csv"))[list(cells)].to_dict("list") == sent
 
     fitted = find_model(api.service, model).model
-    sample = sample_of(fitted, sum((each.outcomes for each in summaries(api, model).values()), Counter()))
+    sample = sample_of(api, model)
     tallies = kind_of(fitted.tree.schema).tally_of(fitted.tree.questions, sample)
     direct = fitted.with_evidence(table).tree.test
     assert tallies.rows.tolist() == direct.rows.tolist()

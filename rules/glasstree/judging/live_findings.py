@@ -11,7 +11,7 @@ import numpy as np
 
 from glasstree.judging.departures import FEWEST_ROWS, Departure, Series, departures
 from glasstree.judging.harm import Finding, worst_first
-from glasstree.judging.live_use import Cohort, Group, InputState, Use, training_shares
+from glasstree.judging.live_use import Cohort, Group, InputState, Use, start_after, training_shares
 from glasstree.judging.report import Report
 from glasstree.options import Options
 from glasstree.outcomes import Wording, kind_of, wording_of
@@ -275,7 +275,12 @@ class _Watch:
                 f"Outcomes are still due for {due:,} of {counted(made, 'recorded prediction')}. Early ones can be a "
                 f"biased sample, so the rules' figures for {months} raise no alarm yet."
             )
-            yield Alarm(Finding("outcomes_due", text), self.starts[waiting[0]], _after(self.starts[waiting[-1]]), False)
+            yield Alarm(
+                Finding("outcomes_due", text),
+                self.starts[waiting[0]],
+                start_after("month", self.starts[waiting[-1]]),
+                False,
+            )
 
     # Inputs and refusals
 
@@ -333,7 +338,7 @@ class _Watch:
         last = self.starts[run.last if run.is_over else -1]
         way = f"{'was' if run.is_over else 'is'} {'higher' if run.figure > run.signed else 'lower'} than expected"
         without_figures = subject and f"{self._when(run)}, {subject} {way}."
-        return Alarm(finding, self.starts[run.first], _after(last), run.is_over, rule, without_figures)
+        return Alarm(finding, self.starts[run.first], start_after("month", last), run.is_over, rule, without_figures)
 
 
 def _stands_out(group: Series, everyone: Series, run: Departure) -> bool:
@@ -349,7 +354,3 @@ def _stands_out(group: Series, everyone: Series, run: Departure) -> bool:
 
 def _month(start: date) -> str:
     return f"{start:%B %Y}"
-
-
-def _after(month: date) -> date:
-    return (month + timedelta(31)).replace(day=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from glasstree.tree.curves import CalibrationBin
 from glasstree.tree.intervals import Interval
 from glasstree.tree.schema import Level
 
+Period: TypeAlias = Literal["day", "week", "month", "quarter"]
 Cause: TypeAlias = Literal["missing", "not_given", "unseen", "unreadable", "reference", "occurred_at"]
 InputState: TypeAlias = Literal["missing", "not_given", "unseen", "below", "above"]
 Group: TypeAlias = tuple[str, Level | None]  # a column, and a level of it
@@ -85,6 +87,24 @@ class UseFigures:
     @property
     def due(self) -> int:
         return self.predictions - self.outcomes
+
+
+def start_of(period: Period, day: date) -> date:
+    """A week starts on Monday."""
+    match period:
+        case "day":
+            return day
+        case "week":
+            return day - timedelta(day.weekday())
+        case "month":
+            return day.replace(day=1)
+        case "quarter":
+            return day.replace(month=day.month - (day.month - 1) % 3, day=1)
+
+
+def start_after(period: Period, start: date) -> date:
+    longest = {"day": 1, "week": 7, "month": 31, "quarter": 92}[period]
+    return start_of(period, start + timedelta(longest))
 
 
 def training_shares(tree: Tree) -> Floats | None:

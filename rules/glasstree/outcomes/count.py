@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -15,6 +15,7 @@ from glasstree.outcomes.kind import OutcomeKind, bands
 from glasstree.outcomes.performance import Figures, Performance, metrics_of, share_removed
 from glasstree.outcomes.phrases import ROUNDED_HERE, EventWording, FigureColumn, Measure, with_interval
 from glasstree.outcomes.poisson import exact_interval, log_likelihood
+from glasstree.outcomes.pools import doubling_bins
 from glasstree.outcomes.sample import Sample
 from glasstree.tree import Tree
 from glasstree.tree.arrays import Column, Flags, Floats, Integers
@@ -304,8 +305,9 @@ class Count(OutcomeKind):
         sums = np.column_stack([np.bincount(leaves, minlength=len(questions)), *at_leaves])
         return CountTallies.of_sums(questions.sum_upwards(sums.astype(np.float64)))
 
-    def tally_of(self, questions: Questions, sample: Sample) -> Tallies:
-        return super().tally_of(questions, sample.row_by_row())
+    def bins(self, answers: Floats, outcomes: Column) -> tuple[Column, Column]:
+        starts, widths = doubling_bins(outcomes[:, 1], 4)
+        return np.column_stack([outcomes[:, 0], starts]), np.column_stack([np.zeros_like(widths), widths])
 
     def estimate(self, tallies: Tallies, voting: Voting) -> Estimates:
         return Estimates.of_numbers(tallies.observed[:, 0], float(tallies.observed[0, 0]))
@@ -348,7 +350,6 @@ class Count(OutcomeKind):
     def _performance(
         self, estimates: Estimates, constant: Estimates, sample: Sample, rows_without_rule: int
     ) -> Performance:
-        sample = sample.row_by_row()
         rates, guess = estimates.scores[:, 0], float(constant.scores[0, 0])
 
         def errors(run: slice) -> dict[str, Column]:
@@ -371,10 +372,8 @@ class Count(OutcomeKind):
                 totals["observed"] / guessed if guessed else None,
             ),
         }
-        by_exposure = self.forest_weights(sample.outcomes, sample.amounts)
-        figures |= recalibration.of_rates(
-            rates, Sample(sample.nodes, _rates(sample.outcomes), by_exposure, sample.groups)
-        )
+        by_exposure = self.forest_weights(sample.outcomes, sample.weights)
+        figures |= recalibration.of_rates(rates, replace(sample, outcomes=_rates(sample.outcomes), weights=by_exposure))
         figures["skill"] = share_removed(totals, "deviance", "constant deviance"), 0.0
         return Performance(sample.rows, rows_without_rule, metrics_of(figures))
 

@@ -51,6 +51,10 @@ class OutcomeKind(ABC):
         tallies = self.tally(questions, sample.nodes, sample.outcomes, sample.amounts)
         return tallies if sample.repeats is None else tallies.weights_as_rows()
 
+    def bins(self, answers: Floats, outcomes: Column) -> tuple[Column, Column]:
+        """For a `Pool`: the start and width of each row's bin, shaped as the outcomes. One cell may have a width."""
+        return outcomes, np.zeros_like(outcomes)
+
     @abstractmethod
     def estimate(self, tallies: Tallies, voting: Voting) -> Estimates: ...
 

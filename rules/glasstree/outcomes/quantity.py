@@ -12,6 +12,7 @@ from glasstree.outcomes import recalibration
 from glasstree.outcomes.kind import OutcomeKind, bands
 from glasstree.outcomes.performance import Figures, Performance, mapped, metrics_of, share_removed
 from glasstree.outcomes.phrases import FigureColumn, Measure, Wording, with_interval
+from glasstree.outcomes.pools import doubling_bins
 from glasstree.outcomes.sample import Sample
 from glasstree.tree import Tree
 from glasstree.tree.arrays import Column, Flags, Floats, Integers
@@ -222,6 +223,11 @@ class Quantity(OutcomeKind):
         np.subtract(outcomes, mean[leaves], out=residuals)
         spread = _spreads(questions, weight, mean, total(np.square(residuals, out=residuals)))
         return QuantityTallies(rows=rows.astype(np.int64), weight=weight, mean=mean, spread=spread)
+
+    def bins(self, answers: Floats, outcomes: Column) -> tuple[Column, Column]:
+        """By the error, so that no bin has rows on both sides of its answer."""
+        starts, widths = doubling_bins(outcomes - answers, 4)
+        return answers + starts, widths
 
     def estimate(self, tallies: Tallies, voting: Voting) -> Estimates:
         assert isinstance(tallies, QuantityTallies)

@@ -22,7 +22,7 @@ _CHUNK_ENTRIES = 8192
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """An entry is a row, or all the rows of one class at one leaf."""
+    """An entry is a row, or some rows of one leaf that are alike."""
 
     nodes: Integers
     outcomes: Column
@@ -36,12 +36,6 @@ class Sample:
             return self
         nodes, outcomes, repeats = alike
         return type(self)(nodes, outcomes, repeats=repeats)
-
-    def row_by_row(self) -> Self:
-        """The other way: an entry for each row."""
-        if self.repeats is None:
-            return self
-        return type(self)(self.nodes.repeat(self.repeats), self.outcomes.repeat(self.repeats, axis=0))
 
     def only(self, entries: Integers | Flags) -> Self:
         optional = (picked(part, entries) for part in (self.weights, self.groups, self.repeats))
@@ -59,7 +53,9 @@ class Sample:
     @cached_property
     def amounts(self) -> Floats | None:
         """The weight of each entry."""
-        return self.weights if self.repeats is None else self.repeats.astype(np.float64)
+        if self.repeats is None:
+            return self.weights
+        return self.repeats.astype(np.float64) if self.weights is None else self.repeats * self.weights
 
     @cached_property
     def units(self) -> int:
@@ -81,7 +77,8 @@ class Sample:
             weighted = values if self.amounts is None else values * self.amounts[run]
             if self.groups is not None:
                 weighted = np.array([np.bincount(self.groups, line) for line in weighted])
-            crossed = weighted @ (weighted if self.repeats is None else values).T
+            of_one_row = values if self.weights is None or self.repeats is None else values * self.weights[run]
+            crossed = weighted @ (weighted if self.repeats is None else of_one_row).T
             products += crossed
             sums += crossed[0] if weighted is values else weighted.sum(axis=1)
         positions = {name: position for position, name in enumerate(("all", *named))}

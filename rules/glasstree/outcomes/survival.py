@@ -17,6 +17,7 @@ from glasstree.outcomes.kind import OutcomeKind, bands
 from glasstree.outcomes.performance import Figures, Performance, mapped, metrics_of, ranking_interval, share_removed
 from glasstree.outcomes.phrases import EventWording, FigureColumn, Measure, with_interval
 from glasstree.outcomes.poisson import log_likelihood
+from glasstree.outcomes.pools import doubling_bins
 from glasstree.outcomes.sample import Sample
 from glasstree.tree import Tree
 from glasstree.tree.arrays import Column, Flags, Floats, Integers
@@ -433,7 +434,23 @@ class Survival(OutcomeKind):
         )
 
     def tally_of(self, questions: Questions, sample: Sample) -> Tallies:
-        return super().tally_of(questions, sample.row_by_row())
+        tallies = super().tally_of(questions, sample)
+        if sample.repeats is None:
+            return tallies
+        assert isinstance(tallies, SurvivalTallies)
+        cases, competed, clear = (
+            questions.sum_upwards(np.bincount(sample.nodes, sample.repeats * fate, len(questions))).astype(np.int64)
+            for fate in self._censored(sample.outcomes).fates(self._horizon)
+        )
+        return replace(tallies, cases=cases, competed=competed, clear=clear).without_single_rows()
+
+    def bins(self, answers: Floats, outcomes: Column) -> tuple[Column, Column]:
+        """Narrow, since the order of times within one is lost. The horizon cuts its bin in two."""
+        times, horizon = outcomes[:, 0], self._horizon
+        starts, widths = doubling_bins(times, 16)
+        ends = np.where(times < horizon, np.minimum(starts + widths, horizon), starts + widths)
+        starts = np.where(times < horizon, starts, np.maximum(starts, horizon))
+        return np.column_stack([starts, outcomes[:, 1]]), np.column_stack([ends - starts, np.zeros_like(ends)])
 
     def estimate(self, tallies: Tallies, voting: Voting) -> Estimates:
         return Estimates.of_numbers(tallies.observed[:, 0], 1.0)
@@ -484,8 +501,7 @@ class Survival(OutcomeKind):
     def _performance(
         self, estimates: Estimates, constant: Estimates, sample: Sample, rows_without_rule: int
     ) -> Performance:
-        sample = sample.row_by_row()
-        risks, rows = estimates.scores[:, 0], self._censored(sample.outcomes, sample.weights)
+        risks, rows = estimates.scores[:, 0], self._censored(sample.outcomes, sample.amounts)
         figures: Figures = {"concordance": (_concordance(risks, rows, sample), 0.5)}
         if rows.reaches(self._horizon):
             figures |= _at_the_horizon(self._horizon, risks, float(constant.scores[0, 0]), rows, sample)
@@ -522,7 +538,7 @@ def _by_depth(questions: Questions, leaves: Integers, rows: Censored) -> Iterato
 def _concordance(risks: Floats, rows: Censored, sample: Sample) -> Interval | None:
     """Harrell's. Its variance comes from each row's pull on it."""
     comparable, right = ranked_pairs(risks[sample.nodes], rows)
-    pairs, rightly = (np.average(each, weights=sample.weights) for each in (comparable, right))
+    pairs, rightly = (np.average(each, weights=sample.amounts) for each in (comparable, right))
     if not pairs > 0:
         return None
     share = min(float(rightly / pairs), 1.0)
@@ -542,7 +558,8 @@ def _at_the_horizon(horizon: float, risks: Floats, guess: float, rows: Censored,
         "expected": said,
     }
     totals = sample.totals(lambda run: {name: values[run] for name, values in named.items()})
-    known = Sample(sample.nodes, is_case, seen * rows.weights, sample.groups).only(seen > 0)
+    weights = seen if sample.weights is None else seen * sample.weights
+    known = replace(sample, outcomes=is_case, weights=weights).only(seen > 0)
     return {
         "brier": (
             mapped(totals.ratio("brier"), lambda score: min(score, 1.0)),

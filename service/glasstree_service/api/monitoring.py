@@ -3,13 +3,13 @@
 from pydantic import Field
 
 from glasstree.exporting import Audience
+from glasstree.judging.live_use import Period
 from glasstree.judging.monitoring import MonitoringJson, monitoring_json
 from glasstree_service.access import Caller, Permission
 from glasstree_service.api.model_json import StandingJson, standing_json
 from glasstree_service.api.responses import Ok
 from glasstree_service.api.routes import Routes
 from glasstree_service.context import Service
-from glasstree_service.summaries import Period
 from glasstree_service.usecases.monitoring import Periods, monitor
 
 routes = Routes("Live use")

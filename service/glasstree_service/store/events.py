@@ -57,6 +57,12 @@ def at_seq(db: Connection, seq: int) -> Event | None:
     return next(iter(_fetch(db, select(audit_events).where(_log.seq == seq))), None)
 
 
+def seq_after(db: Connection, model_id: str, kind: Kind, count: int) -> int:
+    """Of the event that follows a model's first `count` of a kind. With none yet, the log's next number."""
+    query = select(_log.seq).where(_log.model_id == model_id, _log.kind == kind).order_by(_log.seq)
+    return db.scalar(query.offset(count).limit(1)) or head(db).seq + 1
+
+
 def following(db: Connection, seq: int | None, limit: int) -> list[Event]:
     """Every row in order, whatever it holds; from the very first where `seq` is None."""
     query = select(audit_events) if seq is None else select(audit_events).where(_log.seq > seq)

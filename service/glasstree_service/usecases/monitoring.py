@@ -1,30 +1,26 @@
 """Whether a model is still right, from the summaries of its live use. No prediction is read."""
 
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from glasstree.errors import InputError
 from glasstree.judging import Finding
 from glasstree.judging.live_findings import Alarm, live_alarms, standing
-from glasstree.judging.live_use import Cohort, Group, Use, use_figures
+from glasstree.judging.live_use import Period, start_after, use_figures
 from glasstree.judging.monitoring import Monitoring, Span
-from glasstree.model import Model
-from glasstree.outcomes.sample import Sample
 from glasstree.tree import Tree
 from glasstree_service import clock
 from glasstree_service.access import Caller, Permission
 from glasstree_service.context import Service
 from glasstree_service.errors import Conflict, Gone, Unavailable
-from glasstree_service.records import NO_RULE, ModelRecord
+from glasstree_service.records import ModelRecord
 from glasstree_service.store import summaries
-from glasstree_service.summaries import Cells, Period, UseSummary, sample_of, start_after
+from glasstree_service.summaries import UseSummary
 from glasstree_service.usecases.inspecting import inspect_model
 from glasstree_service.usecases.lookup import StoredModel, find_model
 from glasstree_service.usecases.summarising import basis_of, catch_up, read_summaries
@@ -53,25 +49,19 @@ def monitor(service: Service, caller: Caller, model: str, wanted: Periods) -> tu
     found = read_summaries(service, stored, wanted.period, since, until)
     if len(found) > MOST_PERIODS:
         raise InputError(f"That is {len(found):,} periods, and the most is {MOST_PERIODS:,}. Give `since` and `until`.")
-    whole, tree = UseSummary(), stored.model.tree
-    for summary in found.values():
-        whole.add(summary)
-    reader, by_subgroup = _Reader(stored.model, whole.outcomes), wanted.period in ("month", "quarter")
+    tree, by_subgroup = stored.model.tree, wanted.period in ("month", "quarter")
     today = date.fromisoformat(clock.day_of(clock.now()))
     periods = [
         Span(
             max(start, since),
             min(start_after(wanted.period, start), until),
-            use_figures(tree, reader.use(summary, by_subgroup=by_subgroup)),
+            use_figures(tree, summary.use(stored.model, by_subgroup=by_subgroup)),
             is_complete=since <= start and start_after(wanted.period, start) <= min(until, today),
         )
         for start, summary in found.items()
     ]
-    total = (
-        Span(periods[0].start, periods[-1].until, use_figures(tree, reader.use(whole), every_rule=True))
-        if periods
-        else None
-    )
+    whole = UseSummary.total(list(found.values())).use(stored.model)
+    total = Span(periods[0].start, periods[-1].until, use_figures(tree, whole, every_rule=True)) if periods else None
     return stored, Monitoring(periods, total, _alarms(service, stored.record.id))
 
 
@@ -111,41 +101,7 @@ def _alarms(service: Service, model_id: str) -> list[Alarm]:
         if kept and kept[0] == basis:
             return kept[1]
         stored = summaries.between(db, model_id, "month", date.min, date.max)
-    months = {start: UseSummary.loads(content) for start, content in sorted(stored.items())}
-    reader = _Reader(model, dict.fromkeys(key for summary in months.values() for key in summary.outcomes))
-    uses = {start: reader.use(summary) for start, summary in months.items()}
+    uses = {start: UseSummary.loads(content).use(model) for start, content in sorted(stored.items())}
     alarms = live_alarms(model.tree, model.report, model.options, uses)
     _KEPT[model.tree] = basis, alarms
     return alarms
-
-
-class _Reader:
-    """From summaries to what the library judges. Each different outcome is read once, however many periods have it."""
-
-    def __init__(self, model: Model, outcomes: Collection[tuple[int, Cells]]) -> None:
-        self._places = {key: place for place, key in enumerate(key for key in outcomes if key[0] != NO_RULE)}
-        self._each = sample_of(model, dict.fromkeys(self._places, 1))
-        self._rules = model.tree.leaves
-        self._order = {(each.column, each.level): at for at, each in enumerate(model.report.subgroups)}
-
-    def use(self, summary: UseSummary, *, by_subgroup: bool = True) -> Use:
-        rules: defaultdict[Group, Counter[tuple[int]]] = defaultdict(Counter)
-        outcomes: defaultdict[Group, Counter[tuple[int, Cells]]] = defaultdict(Counter)
-        if by_subgroup:
-            for (column, level, rule), count in summary.subgroup_rules.items():
-                rules[column, level][rule,] = count
-            for (column, level, rule, cells), count in summary.subgroup_outcomes.items():
-                outcomes[column, level][rule, cells] = count
-        groups = sorted(rules, key=lambda group: (group[0], self._order.get(group, len(self._order)), str(group[1])))
-        subgroups = {group: self._cohort(rules[group], outcomes[group]) for group in groups}
-        return Use(self._cohort(summary.rules, summary.outcomes), summary.refusals, summary.inputs, subgroups)
-
-    def _cohort(self, rules: Mapping[tuple[int], int], outcomes: Mapping[tuple[int, Cells], int]) -> Cohort:
-        made, known = (
-            np.bincount(np.array([key[0] for key in counts], np.intp), list(counts.values()), self._rules + 1)
-            for counts in (rules, outcomes)
-        )
-        ruled = [(self._places[key], count) for key, count in outcomes.items() if key[0] != NO_RULE]
-        places, repeats = np.array(ruled, np.intp).reshape(-1, 2).T
-        sample = Sample(self._each.nodes[places], self._each.outcomes[places], repeats=repeats)
-        return Cohort(made.astype(np.int64), known.astype(np.int64), sample)

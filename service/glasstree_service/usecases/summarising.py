@@ -9,16 +9,15 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 
-import orjson
-
 from glasstree.errors import InputError
+from glasstree.judging.live_use import Period, start_of
 from glasstree_service.context import Service
 from glasstree_service.errors import Conflict, Gone
 from glasstree_service.events import OUTCOME_KINDS, Event, Kind
 from glasstree_service.records import REMOVED, Outcome, Prediction
 from glasstree_service.store import Connection, events, models, outcomes, predictions, summaries
 from glasstree_service.store.events import Search
-from glasstree_service.summaries import Counting, Period, UseSummary, start_of
+from glasstree_service.summaries import KEPT_APART, CountedOutcome, Counting, UseSummary, outcomes_altered
 from glasstree_service.usecases.lookup import StoredModel, find_model
 
 # With weeks and months added up beforehand, a year is a few rows however many predictions it holds.
@@ -40,12 +39,10 @@ def read_summaries(
         first, last = min(whole, default=until), start_of(span, until)
         cut = summaries.between(db, model_id, "day", since, first)
         cut |= summaries.between(db, model_id, "day", max(first, last), until)
-    found: dict[date, UseSummary] = {}
+    found = defaultdict(list)
     for day, content in sorted([*whole.items(), *cut.items()]):
-        summary = UseSummary.loads(content)
-        if (so_far := found.setdefault(start_of(period, day), summary)) is not summary:
-            so_far.add(summary)
-    return found
+        found[start_of(period, day)].append(UseSummary.loads(content))
+    return {start: UseSummary.total(parts) if parts[1:] else parts[0] for start, parts in found.items()}
 
 
 def catch_up(service: Service, model_id: str, may_go_on: Callable[[], bool] = lambda: True) -> None:
@@ -60,11 +57,11 @@ def catch_up(service: Service, model_id: str, may_go_on: Callable[[], bool] = la
             page = events.search(db, wanted, basis[0], at_once, newest_first=False)
             if not page or page[0].seq > end:
                 return
-            changes = _Changes(find_model(service, model_id))
+            changes = _Changes(db, find_model(service, model_id))
             changes.follow(db, page)
             contents = changes.applied(db)
         if contents is None and has_restarted:
-            raise Conflict("This model's outcomes do not match the log. Run `glasstree verify`.")
+            raise outcomes_altered()
         has_restarted |= contents is None
         with service.store.writing() as db:
             if basis_of(db, model_id) == basis and models.status(db, model_id) not in REMOVED:
@@ -86,7 +83,7 @@ def take_out(service: Service, db: Connection, erased: Sequence[Prediction]) -> 
         if counted := [each for each in erased if each.model_id == model_id and each.event.seq <= through]:
             contents = None
             with suppress(Conflict, Gone, InputError):  # a model that cannot be opened must not hold up an erasure
-                changes = _Changes(find_model(service, model_id))
+                changes = _Changes(db, find_model(service, model_id))
                 contents = changes.applied(db) if changes.undo(db, counted, through) else None
             _store(db, model_id, contents, through)
 
@@ -111,10 +108,12 @@ def _store(
 class _Changes:
     """What some events add to each day, or take from it. Records that were erased or altered count for nothing."""
 
-    def __init__(self, stored: StoredModel) -> None:
+    def __init__(self, db: Connection, stored: StoredModel) -> None:
         self._model_id = stored.record.id
         self._counting = Counting(stored.model)
         self._days: defaultdict[str, UseSummary] = defaultdict(UseSummary)
+        self._outcomes: list[CountedOutcome] = []
+        self._first_pooled = events.seq_after(db, self._model_id, Kind.PREDICTION_RECORDED, KEPT_APART)
 
     def follow(self, db: Connection, page: Sequence[Event]) -> None:
         for prediction in predictions.of_events(db, [each for each in page if each.kind == Kind.PREDICTION_RECORDED]):
@@ -143,13 +142,16 @@ class _Changes:
 
     def applied(self, db: Connection) -> dict[tuple[str, date], bytes | None] | None:
         """The new content of each summary that changes. None if one would count less than nothing."""
+        if self._outcomes:
+            self._counting.add_outcomes(self._days, self._outcomes)
         contents: dict[tuple[str, date], bytes | None] = {}
         for span in _SPANS:
-            starts = {day: start_of(span, date.fromisoformat(day)) for day in self._days}
-            stored = summaries.starting(db, self._model_id, span, set(starts.values()))
-            changed = defaultdict(UseSummary, {start: UseSummary.loads(content) for start, content in stored.items()})
+            parts = defaultdict(list)
             for day, change in self._days.items():
-                changed[starts[day]].add(change)
+                parts[start_of(span, date.fromisoformat(day))].append(change)
+            for start, content in summaries.starting(db, self._model_id, span, parts).items():
+                parts[start].append(UseSummary.loads(content))
+            changed = {start: UseSummary.total(each) for start, each in parts.items()}
             if not all(each.is_possible for each in changed.values()):
                 return None
             contents |= {(span, start): None if each.is_empty else each.dumps() for start, each in changed.items()}
@@ -161,6 +163,5 @@ class _Changes:
     def _count_outcome(self, prediction: Prediction, history: Sequence[Outcome], through: int, count: int) -> None:
         """The one that stood when the log ended at `through`."""
         if standing := [each for each in history if each.seq <= through][-1:]:
-            with suppress(orjson.JSONDecodeError):
-                cells = orjson.dumps(orjson.loads(standing[0].cells)).decode()
-                self._counting.add_outcome(self._days[prediction.day], prediction.rule, prediction.inputs, cells, count)
+            is_apart = prediction.event.seq < self._first_pooled
+            self._outcomes.append(CountedOutcome(prediction, standing[0].cells, count, is_apart))

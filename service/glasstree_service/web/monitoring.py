@@ -12,14 +12,13 @@ from glasstree.drawing.monitoring_plots import Timeline
 from glasstree.drawing.performance_plots import calibration_plot
 from glasstree.drawing.tabulating import Tables
 from glasstree.judging.live_findings import group_name
-from glasstree.judging.live_use import RuleInUse, UseFigures
+from glasstree.judging.live_use import Period, RuleInUse, UseFigures, start_after, start_of
 from glasstree.judging.monitoring import Monitoring, Span
 from glasstree.model import Model
 from glasstree.outcomes import kind_of
 from glasstree_service.access import Caller, Permission
 from glasstree_service.context import Service
 from glasstree_service.errors import NotFound
-from glasstree_service.summaries import Period, start_after, start_of
 from glasstree_service.usecases.monitoring import MOST_PERIODS, Periods, monitor
 from glasstree_service.web.forms import filled
 from glasstree_service.web.rendering import day_of, render
