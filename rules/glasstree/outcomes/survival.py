@@ -447,7 +447,9 @@ class Survival(OutcomeKind):
     def bins(self, answers: Floats, outcomes: Column) -> tuple[Column, Column]:
         """Narrow, since the order of times within one is lost. The horizon cuts its bin in two."""
         times, horizon = outcomes[:, 0], self._horizon
-        starts, widths = doubling_bins(times, 16)
+        head_start = 2.0 ** (math.frexp(horizon)[1] - 4)  # without it, ever smaller times would have ever more bins
+        starts, widths = doubling_bins(times + head_start, 16)
+        starts -= head_start
         ends = np.where(times < horizon, np.minimum(starts + widths, horizon), starts + widths)
         starts = np.where(times < horizon, starts, np.maximum(starts, horizon))
         return np.column_stack([starts, outcomes[:, 1]]), np.column_stack([ends - starts, np.zeros_like(ends)])
