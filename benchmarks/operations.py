@@ -4,6 +4,7 @@ import http.client
 import itertools
 import multiprocessing
 import re
+import resource
 import subprocess
 import tempfile
 import time
@@ -40,6 +41,7 @@ def run() -> Iterator[Result]:
         with PostgreSQL(fsync=True) as server:
             yield from _while_training("PostgreSQL", folder / "postgresql", table, server.new_database())
         yield from sizing
+        yield from _commands(folder, table)
 
 
 def _while_training(database: str, home: Path, table: Path, url: str | None) -> Iterator[Result]:
@@ -120,7 +122,9 @@ def _sizing(folder: Path, table: Path) -> Iterator[Result]:
         yield _figure(
             "First start with the example, until /healthz answers 200", duration(time.perf_counter() - started)
         )
-        yield _figure("Memory when idle, two web processes and a worker", f"{_megabytes(server):,.0f} MB")
+        idle = _megabytes(server)
+        figures = {"On SQLite": f"{idle:,.0f} MB"}
+        yield Result("Memory when idle, two web processes and a worker", figures, "Under 400 MB", idle < 400)
 
         model = server.http.get("/api/v1/models").json()["items"][0]["id"]
         load, before = Load(model, demo.ONE_BIRTH), _backed_up(home, folder / "before")[0]
@@ -149,6 +153,24 @@ def _sizing(folder: Path, table: Path) -> Iterator[Result]:
         yield _figure(
             "`restore` of that, verified", duration(_timed(folder / "restored-large", "restore", folder / "large"))
         )
+
+
+def _commands(folder: Path, large: Path) -> Iterator[Result]:
+    def cpu(*arguments: object) -> str:
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        _timed(folder / "unused", *arguments)
+        return duration(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+
+    yield Result("`glasstree --help`", {"CPU": cpu("--help")})
+    model, out = folder / "model.json", ("-o", folder / "out")
+    for name, table, target in (("the births table", demo.TABLE, "lowbirthweight"), (str(LARGE), large, "y")):
+        for command, *arguments in (
+            ("train", table, "--target", target, "--max-depth", 6, "--no-examine", "-o", model),
+            ("predict", model, table, *out),
+            ("evaluate", model, table),
+            ("export", model, "sql", *out),
+        ):
+            yield Result(f"`glasstree {command}`, for {name}", {"CPU": cpu(command, *arguments)})
 
 
 def _figure(work: str, figure: str) -> Result:

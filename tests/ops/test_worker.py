@@ -3,6 +3,8 @@
 import os
 import signal
 import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -23,6 +25,20 @@ def server(tmp_path_factory):
     # Past any test's patience, so that only a worker's own restart can bring a job back in time.
     with serving(tmp_path_factory.mktemp("worker"), job_attempts=2, worker_timeout_seconds=1000) as server:
         yield server
+
+
+# Each spawned process imports the main script again, so each chooses as it would on macOS.
+AS_ON_MACOS = """
+import multiprocessing, sys
+from unittest import mock
+
+with mock.patch.object(sys, "platform", "darwin"):
+    import glasstree_service.processes
+from glasstree_service.cli import main
+
+if __name__ == "__main__":
+    main()
+"""
 
 
 def trainings_of(http, model_id):
@@ -167,6 +183,17 @@ def test_a_job_outlives_the_process_that_forked_it(server, slow):
     assert ended_job(server.http, job_id)["status"] == "done"
     train_exam(server.http)
     assert len(trainings_of(server.http, job_id)) == 1
+
+
+@pytest.mark.drill
+def test_off_linux_the_processes_are_spawned_and_work_together(tmp_path):
+    (tmp_path / "main.py").write_text(AS_ON_MACOS)
+    with serving(tmp_path / "home", program=[sys.executable, tmp_path / "main.py"]) as spawned:
+        train_exam(spawned.http)
+        worker = spawned.logged("worker started")[0]["pid"]
+        assert b"spawn_main" in subprocess.check_output(["ps", "-ww", "-o", "args=", "-p", str(worker)])
+        assert spawned.stop() == 0
+        assert '"level":"error"' not in spawned.log
 
 
 @pytest.mark.drill
