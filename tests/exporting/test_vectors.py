@@ -65,6 +65,14 @@ def test_a_large_tree_is_tried_on_and_beside_every_threshold():
     assert len(made) < 20 * tree.leaves
 
 
+def test_many_categories_are_each_tried_about_once():
+    codes = [*(f"K{number}x" for number in range(1000)), "Ünö"]
+    lines = [f"{code},{x},{'ABCD'[at % 2 * 2 + x % 2]}" for at, code in enumerate(codes) for x in range(6)]
+    made = make_vectors(trained_on("\n".join(["c,x,y", *lines]), categorical="c", max_leaves=8).tree)
+    assert {vector.inputs["c"] for vector in made} >= {*codes, "ÜNÖ", "K0X"}
+    assert len(made) < 1.3 * len(codes)
+
+
 def test_they_depend_on_the_rules_alone_and_so_hold_no_patients_value():
     first = trained_on("x,y\n1.2345,A\n2,A\n4,B\n98.7654,B\n").tree
     second = trained_on("x,y\n0.4321,A\n2,A\n4,B\n45.6789,B\n").tree

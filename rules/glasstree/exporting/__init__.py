@@ -51,20 +51,18 @@ FORMATS = {
 def export(model: Fitted, format: str, *, audience: Audience = "internal", **settings: Any) -> str | bytes:
     """The model in one of `FORMATS`: bytes for xlsx, png and pdf, and text for the rest."""
     chosen, model = _format(format), model_for(model, audience)
-    audience = "external" if model.tree.is_external else audience
-    if model.tree.is_external and not chosen.is_shareable:
-        raise InputError(f"The format `{format}` holds counts of patients, so it has no form for audience=external.")
     for name in settings.keys() - set(chosen.settings):
         raise InputError(
             f"The format `{format}` has no setting `{name}`. It takes {joined(['audience', *chosen.settings])}."
         )
+    if model.tree.is_external:
+        if not chosen.is_shareable:
+            raise InputError(f"The format `{format}` holds counts of patients, so it has no external form.")
+        model = replace(model, tree=tree_for(model.tree, "external"))
     if chosen.writer == _DIAGRAM:
         settings["format"] = format
     else:
-        model = replace(model, tree=tree_for(model.tree, audience))
         refuse_if_unlisted(model.tree)
-    if chosen.is_shareable:
-        settings["audience"] = audience
     content: str | bytes = resolve_name(f"{__name__}.{chosen.writer}")(model, **settings)
     return content
 

@@ -7,7 +7,7 @@ they trim a cell and lower its case, and look up in a short list the other spell
 import math
 import string
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from glasstree.outcomes import wording_of
 from glasstree.tables import parse_row
@@ -36,11 +36,11 @@ POINT_GROUP = "^[-+]?[1-9][0-9]{0,2}[.][0-9]{3}$"
 
 def holds_words(feature: Feature) -> bool:
     """Whether its categories are text. All other features are read as numbers, with true as 1 in a category."""
-    return isinstance(feature, CategoricalFeature) and all(isinstance(level, str) for level in feature.categories)
+    return isinstance(feature, CategoricalFeature) and all(isinstance(level, str) for level in feature.levels[:1])
 
 
 def holds_truths(feature: Feature) -> bool:
-    return isinstance(feature, CategoricalFeature) and any(isinstance(level, bool) for level in feature.categories)
+    return any(isinstance(level, bool) for level in feature.levels[:1])
 
 
 def groups_with_points(feature: Feature) -> bool:
@@ -89,20 +89,20 @@ def gap_words(schema: Schema, feature: Feature) -> list[str]:
 
 def other_spellings(schema: Schema, feature: CategoricalFeature, lower: Callable[[str], str]) -> dict[str, Level]:
     """Trimmed cells that are a known category, though `lower` does not make them its key."""
-    spellings: dict[str, Level] = {}
+    texts = list(spelt_numbers(feature))
     for category in feature.categories:
-        number = number_in(category) if isinstance(category, str) else float(category)
-        for text in (*_forms(str(category)), *_numerals(number), *_truth_words(category), *spelt_numbers(feature)):
-            if (text if feature.keeps_case else lower(text)) != key(feature, category):
-                value = parse_row(schema, {feature.name: text})[feature.name]
-                if value is not None and not isinstance(value, Unseen):
-                    spellings[text] = value
-    return spellings
+        number, own = number_in(category) if isinstance(category, str) else float(category), key(feature, category)
+        forms = (*_forms(str(category)), *_numerals(number), *_truth_words(category))
+        texts += [text for text in forms if (text if feature.keeps_case else lower(text)) != own]
+    read = {text: parse_row(schema, {feature.name: text})[feature.name] for text in dict.fromkeys(texts)}
+    return {text: value for text, value in read.items() if value is not None and not isinstance(value, Unseen)}
 
 
-def _forms(text: str) -> Iterator[str]:
-    cases = [text] if text.isascii() else [text, text.lower(), text.upper(), text.title(), text.capitalize()]
-    return (unicodedata.normalize(form, cased) for form in ("NFC", "NFD") for cased in cases)
+def _forms(text: str) -> list[str]:
+    if text.isascii():
+        return [text]
+    cases = (text, text.lower(), text.upper(), text.title(), text.capitalize())
+    return [unicodedata.normalize(form, cased) for form in ("NFC", "NFD") for cased in cases]
 
 
 def _numerals(number: float) -> list[str]:
@@ -118,12 +118,17 @@ def _truth_words(category: Level) -> list[str]:
     return [text for word, truth in LATER_TRUTHS.items() if truth == category for text in (word, word.upper())]
 
 
-def unused_name(name: str, taken: Iterable[str]) -> str:
-    """A name for something that an export adds beside the user's own columns."""
-    folded = set(map(fold, taken))
-    while fold(name) in folded:
-        name = f"glasstree_{name}"
-    return name
+class NewNames:
+    """For what an export adds beside the user's own columns."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(map(fold, taken))
+
+    def take(self, name: str) -> str:
+        while fold(name) in self._taken:
+            name = f"glasstree_{name}"
+        self._taken.add(fold(name))
+        return name
 
 
 def identity(tree: Tree) -> list[str]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, TypeAlias
 
-from glasstree.audiences import Audience, shows_counts
-from glasstree.exporting.cell_reading import unused_name
+from glasstree.exporting.cell_reading import NewNames
 from glasstree.outcomes import Wording, wording_of
 from glasstree.training.fitted import Fitted
 from glasstree.tree.schema import Level
@@ -27,13 +26,13 @@ class Column:
     is_share: bool = False
 
 
-def write(model: Fitted, audience: Audience = "internal") -> str:
+def write(model: Fitted) -> str:
     """Plain CSV has no place for a heading, so the model's name and fingerprint are its last two columns."""
     tree = model.tree
-    columns = table_columns(wording_of(tree), counts=shows_counts(audience), raw_values=True)
-    features = [feature.name for feature in tree.used_features]
-    header = [column.name if column.part == "condition" else unused_name(column.name, features) for column in columns]
-    header += [unused_name(name, features) for name in ("model", "fingerprint")]
+    columns = table_columns(wording_of(tree), raw_values=True)
+    names = NewNames(feature.name for feature in tree.used_features)
+    header = [column.name if column.part == "condition" else names.take(column.name) for column in columns]
+    header += map(names.take, ("model", "fingerprint"))
     text = io.StringIO()
     rows = ([*cells, tree.title, tree.fingerprint] for cells in zip(*(column.cells for column in columns), strict=True))
     # With lines that end in CR LF, a cell that holds either character is quoted.
@@ -45,9 +44,7 @@ def _text(cell: Level | None) -> str:
     return safe_cell(cell) if isinstance(cell, str) else "" if cell is None else level_text(cell)
 
 
-def table_columns(
-    words: Wording, *, counts: bool, share_of: int | None = None, raw_values: bool = False
-) -> list[Column]:
+def table_columns(words: Wording, *, share_of: int | None = None, raw_values: bool = False) -> list[Column]:
     """Features stand in the order in which the tree first asks about them. `share_of` keeps one class's shares only."""
     tree = words.tree
     leaves = [rule.leaf for rule in tree.rules]
@@ -68,9 +65,11 @@ def table_columns(
     ]
     for name, cell in words.answer_columns().items():
         columns.append(Column("prediction", name, name.capitalize(), [cell(leaf.prediction) for leaf in leaves]))
-    if counts and (trained := [leaf.train for leaf in leaves if leaf.train]):
+    if tree.is_external:
+        return columns
+    if trained := [leaf.train for leaf in leaves if leaf.train]:
         columns += _figures(words, "training", "", trained, share_of)
-    if counts and (tested := [leaf.test for leaf in leaves if leaf.test]):
+    if tested := [leaf.test for leaf in leaves if leaf.test]:
         columns += _figures(words, "attached" if tree.is_test_attached else "testing", "test_", tested, share_of)
     return columns
 

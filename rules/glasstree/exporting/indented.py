@@ -1,6 +1,5 @@
 """The tree in the indented form that scikit-learn prints, but with exact thresholds and with gaps accounted for."""
 
-from glasstree.audiences import Audience, shows_counts
 from glasstree.explaining.rulebook import identity
 from glasstree.outcomes import Wording, wording_of
 from glasstree.training.fitted import Fitted
@@ -9,9 +8,9 @@ from glasstree.tree.nodes import Leaf, Split
 from glasstree.wording import one_line
 
 
-def write(model: Fitted, audience: Audience = "internal") -> str:
+def write(model: Fitted) -> str:
     tree = model.tree
-    words, counts = wording_of(tree), shows_counts(audience)
+    words = wording_of(tree)
     lines = [f"Tree of {one_line(tree.title)}", identity(tree), ""]
     answers: dict[int, str] = {}
     for node in tree.nodes:
@@ -20,7 +19,7 @@ def write(model: Fitted, audience: Audience = "internal") -> str:
         if isinstance(node, Split):
             answers |= {branch.child: _condition(words, branch.condition) for branch in (node.yes, node.no)}
         else:
-            lines.append(_indented(node.depth, _leaf(words, node, counts)))
+            lines.append(_indented(node.depth, _leaf(words, node)))
     return "\n".join(lines) + "\n"
 
 
@@ -36,11 +35,11 @@ def _condition(words: Wording, condition: Condition) -> str:
     return words.condition(condition)
 
 
-def _leaf(words: Wording, leaf: Leaf, counts: bool) -> str:
+def _leaf(words: Wording, leaf: Leaf) -> str:
     answer = words.conclusion(leaf.prediction)
     if words.flagged is None:
         answer = f"{words.answer_noun}: {words.prediction(leaf.prediction)}"
     text = f"{answer}  [rule {leaf.rule_id}"
-    if not counts or leaf.evidence is None:
+    if words.tree.is_external or leaf.evidence is None:
         return f"{text}]"
     return f"{text}{'' if leaf.train else ', in the attached table'}: {words.in_brief(leaf.evidence, leaf)[0]}]"

@@ -6,15 +6,14 @@ from typing import Annotated, Any, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from glasstree.audiences import Audience, shows_counts
-from glasstree.explaining import evidence
-from glasstree.explaining.evidence import RuleJson
+from glasstree.audiences import Audience
+from glasstree.explaining.evidence import RuleJson, leaf_evidence, rule_json
 from glasstree.explaining.rulebook import joined_rule_text, joined_rules, prediction_under
 from glasstree.judging import rule_evidence
-from glasstree.outcomes import Wording, wording_of
+from glasstree.outcomes import wording_of
 from glasstree.training.fitted import Fitted
+from glasstree.tree import Tree
 from glasstree.tree.conditions import ConditionJson
-from glasstree.tree.nodes import Rule
 from glasstree.tree.schema import CategoricalFeature, Feature, Level, Task
 from glasstree.wording import level_text
 
@@ -59,23 +58,22 @@ class RulesJson(TypedDict):
     summary: list[JoinedRuleJson]
 
 
-def write(model: Fitted, audience: Audience = "internal") -> str:
+def write(model: Fitted) -> str:
     """A line for each rule, so that two versions compare well."""
-    entries = (f"  {_compact(name)}: {_by_line(value)}" for name, value in document(model, audience).items())
+    entries = (f"  {_compact(name)}: {_by_line(value)}" for name, value in _document(model.tree).items())
     return "{\n" + ",\n".join(entries) + "\n}\n"
 
 
-def document(model: Fitted, audience: Audience = "internal") -> RulesJson:
-    tree, schema = model.tree, model.tree.schema
-    words = wording_of(tree)
-    rules = [rule_json(words, rule, audience) for rule in tree.rules]
-    if shows_counts(audience):
+def _document(tree: Tree) -> RulesJson:
+    schema, words = tree.schema, wording_of(tree)
+    rules = [rule_json(rule, words.rule(rule), None if tree.is_external else words.classes) for rule in tree.rules]
+    if not tree.is_external:
         for entry, rule, figures in zip(rules, tree.rules, rule_evidence(tree), strict=True):
-            entry["evidence"] = evidence.leaf_evidence(words, rule.leaf, figures).to_json()
+            entry["evidence"] = leaf_evidence(words, rule.leaf, figures).to_json()
     whole: RulesJson = {
         "name": tree.title,
         "fingerprint": tree.fingerprint,
-        "audience": audience,
+        "audience": "external" if tree.is_external else "internal",
         "task": schema.task,
         "target": schema.target.name,
         "classes": list(schema.target.classes),
@@ -103,10 +101,6 @@ def document(model: Fitted, audience: Audience = "internal") -> RulesJson:
     elif companion:
         whole["exposure"] = companion.name
     return whole
-
-
-def rule_json(words: Wording, rule: Rule, audience: Audience = "internal") -> RuleJson:
-    return evidence.rule_json(rule, words.rule(rule), words.classes if shows_counts(audience) else None)
 
 
 def _feature_json(feature: Feature) -> UsedFeatureJson:

@@ -25,9 +25,11 @@ from glasstree.wording import counted
 FORMAT = "glasstree-test-vectors"
 VERSION = 1
 
-# Up to here each rule is tried at every question on its path. Past it each question is tried from one rule, with the
-# categories that have not been tried yet and a few more from each side.
+# Up to here each rule is tried at every question on its path. Past it each question is tried from one rule.
 _MOST_RULES_TRIED_IN_FULL = 128
+# Past that many rules or this many categories, each category is tried once, and a few from each side again. Past this
+# many, only those few and the ones beyond ASCII are also tried in other spellings.
+_MOST_CATEGORIES_TRIED_IN_FULL = 200
 _CATEGORIES_TRIED_AGAIN = 3
 _MOST_MISMATCHES = 20
 _ABOUT = (
@@ -179,12 +181,13 @@ class _Maker:
             yield from self._stored_readings(feature)
 
     def _known(self, feature: Feature, side: OneOf) -> Iterator[Probe]:
-        in_full = self.tree.leaves <= _MOST_RULES_TRIED_IN_FULL
+        are_few = len(feature.levels) <= _MOST_CATEGORIES_TRIED_IN_FULL
+        in_full = are_few and self.tree.leaves <= _MOST_RULES_TRIED_IN_FULL
         for place, category in enumerate(side.categories):
-            is_first = self._is_first_use(feature, category)
-            if in_full or is_first or place < _CATEGORIES_TRIED_AGAIN:
+            is_first, is_sampled = self._is_first_use(feature, category), place < _CATEGORIES_TRIED_AGAIN
+            if in_full or is_first or is_sampled:
                 yield category, "a known category"
-            if is_first and isinstance(category, str):
+            if is_first and isinstance(category, str) and (are_few or is_sampled or not category.isascii()):
                 yield from respelt(category)
 
     def _is_first_use(self, feature: Feature, value: Cell) -> bool:

@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 
 import xlsxwriter
 
-from glasstree.audiences import Audience, shows_counts
 from glasstree.explaining.rulebook import lists
 from glasstree.exporting import cell_reading
 from glasstree.exporting.decision_table import Column, Part, table_columns
@@ -41,10 +40,10 @@ _LONGEST_CELL, _LONGEST_NOTE = 600, 2000
 _NO_DATE = datetime(2000, 1, 1)
 
 
-def write(model: Fitted, audience: Audience = "internal") -> bytes:
+def write(model: Fitted) -> bytes:
     """Text is written only by `write_string`, which never makes a formula or a link of it."""
     tree, words = model.tree, wording_of(model.tree, numbers_lists=True)
-    columns = table_columns(words, counts=shows_counts(audience), share_of=tree.focus)
+    columns = table_columns(words, share_of=tree.focus)
     long_cells = list(_moved_if_long(columns))
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:

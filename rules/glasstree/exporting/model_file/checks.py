@@ -7,7 +7,7 @@ from operator import lt
 
 import numpy as np
 
-from glasstree.errors import InputError, LimitError
+from glasstree.errors import InputError
 from glasstree.exporting.model_file.structure import NodeRecord
 from glasstree.judging.report import Report
 from glasstree.limits import Limits
@@ -34,10 +34,7 @@ def require(holds: bool, complaint: str, *, node: int | None = None) -> None:
 
 def check_schema(schema: Schema, voting: Voting, limits: Limits) -> None:
     classes = schema.target.classes
-    if len(classes) > limits.max_classes:
-        raise LimitError(f"The model has more than {limits.max_classes:,} classes, which is the limit.")
-    if len(schema.features) > limits.max_columns:
-        raise LimitError(f"The model has more than {limits.max_columns:,} features, which is the limit.")
+    limits.check_tree(features=len(schema.features), classes=len(classes))
     names = [fold(variable.name, keep_case=True) for variable in (*schema.features, schema.target)]
     require(len(set(names)) == len(names), "two columns have one name")
     require(_are_levels(classes, schema.target.keeps_case), "the classes are repeated or of mixed kinds")

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from glasstree.errors import LimitError
 from glasstree.exporting.model_file.checks import require, require_of_each
 from glasstree.exporting.model_file.structure import FileRecord, NodeRecord, QuestionRecord, Side
 from glasstree.limits import Limits
@@ -22,9 +21,6 @@ from glasstree.tree.tallies import Tallies, Tally
 
 _SIDES: dict[Side | None, int] = {"yes": YES, "no": NO, "neither": NEITHER, None: UNTRODDEN}
 _SIDE_NAMES = {side: name for name, side in _SIDES.items()}
-
-# Reading a tree out takes about this much for each category of each question, however few the file lists.
-_BYTES_FOR_A_CATEGORY = 16
 
 
 def node_records(tree: Tree) -> list[NodeRecord]:
@@ -99,15 +95,13 @@ def tree_of(record: FileRecord, limits: Limits) -> Tree:
 
 
 def _check_shape(nodes: Sequence[NodeRecord], limits: Limits) -> None:
-    if len(nodes) // 2 >= limits.max_leaves:
-        raise LimitError(f"The model has more than {limits.max_leaves:,} leaves, which is the limit.")
+    limits.check_tree(leaves=len(nodes) // 2 + 1)
     waiting = [(0, 0)]
     for number, node in enumerate(nodes):
         require(bool(waiting), "no question leads to it", node=number)
         expected, depth = waiting.pop()
         require(node.id == expected == number, "the nodes are not a tree in reading order", node=number)
-        if depth > limits.max_depth:
-            raise LimitError(f"The model is more than {limits.max_depth:,} questions deep, which is the limit.")
+        limits.check_tree(depth=depth)
         if node.question:
             waiting += [(node.question.no, depth + 1), (node.question.yes, depth + 1)]
     require(not waiting, "a question leads to a node that is not there")
@@ -121,8 +115,7 @@ def _questions(nodes: Sequence[NodeRecord], schema: Schema, limits: Limits, take
         if isinstance(feature, CategoricalFeature)
     }
     entries = sum(len(codes.get(question.feature, ())) for question in asked.values())
-    if entries * _BYTES_FOR_A_CATEGORY > limits.max_bytes:
-        raise LimitError(f"The model's categories would take more than {limits.max_bytes:,} bytes, which is the limit.")
+    limits.check_tree(categories=entries)
 
     questions = replace(Questions.leaves_only(len(nodes)), category_sides=np.full(entries, UNTRODDEN, np.int8))
     start, ranges = 0, {}

@@ -6,7 +6,6 @@ from importlib.metadata import version
 
 from pydantic_core import to_json
 
-from glasstree.audiences import Audience, shows_counts
 from glasstree.exporting import cell_reading
 from glasstree.exporting.pmml.fields import Fields
 from glasstree.exporting.pmml.markup import NOT_IN_XML, Lines, attributes, element, text_element
@@ -23,8 +22,8 @@ _DEEPEST_INDENT = 40
 _OPERATORS = {"above": "greaterThan", "at_least": "greaterOrEqual", "below": "lessThan", "at_most": "lessOrEqual"}
 
 
-def write(model: Fitted, audience: Audience = "internal") -> str:
-    tree, counts = model.tree, shows_counts(audience)
+def write(model: Fitted) -> str:
+    tree, counts = model.tree, not model.tree.is_external
     fields = Fields(tree)
     parts = [
         fields.mining_schema(),

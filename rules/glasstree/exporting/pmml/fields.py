@@ -28,7 +28,7 @@ class Fields:
         ]
         self._target_type = "string" if any(isinstance(each, str | bool) for each in self.target.classes) else "double"
         self._target_optype = "categorical" if self.target.classes else "continuous"
-        self._taken = {variable.name for variable in (*self.features, self.target)}
+        self._new_name = cell_reading.NewNames(variable.name for variable in (*self.features, self.target)).take
         self._trimmed = {each.name: self._new_name(f"trimmed({each.name})") for each in self.texts}
         self.read_as = {
             each.name: self._new_name(f"{'category' if each.levels else 'number'}({each.name})") for each in self.texts
@@ -62,11 +62,6 @@ class Fields:
     def transformations(self) -> Lines:
         fields = [field for feature in self.texts for field in self._derived(feature)]
         return element("LocalTransformations", fields) if fields else []
-
-    def _new_name(self, wanted: str) -> str:
-        name = cell_reading.unused_name(wanted, self._taken)
-        self._taken.add(name)
-        return name
 
     def _input(self, feature: Feature) -> Lines:
         if feature.name in self.read_as:

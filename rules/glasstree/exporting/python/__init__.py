@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from glasstree.audiences import Audience, shows_counts
 from glasstree.exporting import cell_reading
 from glasstree.exporting.python import runtime
 from glasstree.outcomes import wording_of
@@ -20,14 +19,14 @@ from glasstree.wording import exact, one_line
 _RESERVED = {"row", "cells", "rule"}
 
 
-def write(model: Fitted, audience: Audience = "internal") -> str:
-    return "".join(_Module(model.tree, counts=shows_counts(audience)).parts())
+def write(model: Fitted) -> str:
+    return "".join(_Module(model.tree).parts())
 
 
 class _Module:
-    def __init__(self, tree: Tree, *, counts: bool) -> None:
+    def __init__(self, tree: Tree) -> None:
         self.tree, self.schema, self.features = tree, tree.schema, tree.used_features
-        self.has_probabilities = counts and all(rule.leaf.probabilities for rule in tree.rules)
+        self.has_probabilities = not tree.is_external and all(rule.leaf.probabilities for rule in tree.rules)
         self.variables = _variables([feature.name for feature in self.features])
 
     def parts(self) -> Iterator[str]:
@@ -101,7 +100,7 @@ class _Module:
             yield from (f"    {_literal(feature.name)}: {self._known(feature)},\n" for feature in categorical)
             yield "}\n"
         words = [feature for feature in self.features if cell_reading.holds_words(feature)]
-        numbers = [feature for feature in self.features if feature not in words]
+        numbers = [feature for feature in self.features if not cell_reading.holds_words(feature)]
         yield "\n# What else each column's cells can mean.\n"
         gaps = {each.name: [word.lower() for word in cell_reading.gap_words(schema, each)] for each in self.features}
         yield _by_column("_GAP_WORDS", gaps)

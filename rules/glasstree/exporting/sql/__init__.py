@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cache
 
-from glasstree.audiences import Audience
 from glasstree.errors import InputError
 from glasstree.exporting import cell_reading
 from glasstree.exporting.sql.casts import UNREADABLE, Inputs, among
@@ -17,8 +16,8 @@ from glasstree.tree.schema import CategoricalFeature, NumericFeature
 from glasstree.wording import joined, one_line, quoted
 
 
-def write(model: Fitted, audience: Audience = "internal", *, dialect: str = "sqlite", table: str = "patients") -> str:
-    """It holds no counts, whatever the audience. A dot in `table` parts a schema from a table."""
+def write(model: Fitted, *, dialect: str = "sqlite", table: str = "patients") -> str:
+    """A dot in `table` parts a schema from a table."""
     if not isinstance(dialect, str) or dialect not in DIALECTS:
         raise InputError(f"There is no SQL dialect {dialect!r}. Choose {joined(list(DIALECTS), 'or')}.")
     if not isinstance(table, str) or not all(table.split(".")) or "\0" in table:
@@ -31,7 +30,7 @@ class _Query:
         self.tree, self.sql, self.inputs = tree, sql, Inputs(tree, sql)
         schema = tree.schema
         taken = [*schema.positions, schema.target.name, *schema.other_columns]
-        self.added = [cell_reading.unused_name(name, taken) for name in ("prediction", "rule")]
+        self.added = list(map(cell_reading.NewNames(taken).take, ("prediction", "rule")))
 
     def text(self, table: str) -> str:
         sql, predictions = self.sql, [rule.leaf.prediction for rule in self.tree.rules]
