@@ -23,7 +23,7 @@ from glasstree.tree.intervals import Interval, Z
 Figure = TypeVar("Figure", bound=Interval)
 
 _OF_A_CUTOFF = ("sensitivity", "specificity", "ppv", "npv")
-_FLAGGING_NOBODY = Cutoff(math.inf, 0, Interval(0, 0, 0), Interval(1, 1, 1), None, None, False)
+_FLAGGING_NOBODY = Cutoff(math.inf, 0, Interval(0.0, 0.0, 0.0), Interval(1.0, 1.0, 1.0), None, None, False)
 
 
 def widened(
