@@ -24,6 +24,7 @@ from glasstree.explaining import Explainer, Explanation
 from glasstree.explaining.batches import Batch
 from glasstree.explaining.display import model_text
 from glasstree.exporting import export, model_file
+from glasstree.importing.assembling import some
 from glasstree.importing.files import read_model
 from glasstree.judging.evaluation import evaluate_inputs
 from glasstree.judging.warnings import training_warnings
@@ -36,7 +37,7 @@ from glasstree.tables.apply import encode_for_evaluation
 from glasstree.tables.columns import names_of
 from glasstree.tables.dataset import TableSummary
 from glasstree.tables.files.sources import Source
-from glasstree.tables.names import Names, listed, quoted
+from glasstree.tables.names import Names, quoted
 from glasstree.tables.values import Mark
 from glasstree.training.attaching import attached
 from glasstree.training.fit import fit
@@ -287,7 +288,9 @@ class Model(Fitted):
         for is_open, text in _STRAYED.items():
             if names := [name for name in strays if self._is_open(name) == is_open]:
                 count = np.count_nonzero(_among([strays[name] for name in names], len(frame)))
-                told = text.format(rows=f"{count:,} of {counted(len(frame), 'row')}", columns=listed(names))
+                told = text.format(
+                    rows=f"{count:,} of {counted(len(frame), 'row')}", columns=some(list(map(quoted, names)), "or")
+                )
                 warnings.warn(told, GuessWarning, stacklevel=3)
         return stops
 

@@ -85,6 +85,14 @@ def test_a_value_that_the_tree_does_not_name_never_goes_to_else_in_silence():
     assert b"Did you mean" in b"".join(model.batch(rows))
 
 
+def test_figures_from_a_table_that_codes_a_column_otherwise_are_doubted_first():
+    model = written(asks({"feature": "sex", "in": ["female"]}))
+    table = pd.DataFrame({"sex": ["F", "M", None], "scan": ["yes", "no", "no"]})
+    for judged in (model.with_evidence(table), model.evaluate(table)):
+        assert (judged.findings[0].code, judged.findings[0].severity) == ("coded_otherwise", "serious")
+    assert "coded_otherwise" not in notices(model.with_evidence(table.replace("F", "female")))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
 def test_a_file_is_the_same_tree_however_an_editor_or_a_shell_saved_it(encoding):
     text = json.dumps({"target": "scan", "tree": asks({"feature": "µg", "below": 15})}, ensure_ascii=False)

@@ -20,6 +20,7 @@ _SERIOUS = {
     "repeats_not_grouped": "The same people may be in several rows, which flatters these figures.",
     "censored_target": "The target looks like a censored time, so these figures may mislead.",
     "column_empty": "A column that the rules ask about{feature} is empty here.",
+    "coded_otherwise": "A column that the rules ask about{feature} has none of the values that they name.",
     "out_of_range": "A column{feature} has values far outside the training range, as if in other units.",
     "rule_not_holding": "",
     "live_miscalibrated": "",

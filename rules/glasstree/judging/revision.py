@@ -22,7 +22,7 @@ class Revision:
     after: Performance | None
     cost: str
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return "\n".join([*self.changes, self.difference.text, self.cost])
 
 

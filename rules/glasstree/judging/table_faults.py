@@ -8,7 +8,7 @@ from glasstree.errors import Notice
 from glasstree.options import Options
 from glasstree.tables.dataset import Dataset
 from glasstree.tree import Tree
-from glasstree.tree.arrays import MISSING, Floats
+from glasstree.tree.arrays import MISSING, UNSEEN, Floats
 from glasstree.tree.schema import NumericFeature
 from glasstree.wording import Vocabulary, counted, exact, percent, quoted
 
@@ -32,6 +32,13 @@ def table_faults(tree: Tree, dataset: Dataset, options: Options) -> Iterator[Not
             )
         elif isinstance(feature, NumericFeature):
             yield from _out_of_range(words, feature, recorded)
+        elif (recorded == UNSEEN).all():
+            yield Notice(
+                "coded_otherwise",
+                f"The rules ask about {words.name(feature.name)}, and no row of this table has a value that they name. "
+                "Check that the table codes it as the rules do.",
+                feature.name,
+            )
     if summary.rows_dropped >= _MANY_OUTCOMES_MISSING * summary.rows:
         yield Notice(
             "many_outcomes_missing",
