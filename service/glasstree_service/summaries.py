@@ -14,7 +14,7 @@ import orjson
 import pandas as pd
 
 from glasstree.errors import InputError
-from glasstree.judging.live_use import Cause, Cohort, Group, InputState, Use
+from glasstree.judging.live_use import Cause, Cohort, InputState, SubgroupKey, Use
 from glasstree.model import Model
 from glasstree.outcomes import kind_of
 from glasstree.outcomes.pools import Pool
@@ -47,7 +47,7 @@ class UseSummary:
     refusals: Counter[tuple[Cause, str | None]] = field(default_factory=Counter)  # and the feature at fault
     inputs: Counter[tuple[str, InputState]] = field(default_factory=Counter)  # of answered rows, by feature
     subgroup_rules: Counter[tuple[str, Level | None, int]] = field(default_factory=Counter)
-    outcomes: dict[Group | None, Pool] = field(default_factory=dict)  # labelled by rule; None is everyone
+    outcomes: dict[SubgroupKey | None, Pool] = field(default_factory=dict)  # labelled by rule; None is everyone
 
     @classmethod
     def loads(cls, content: bytes) -> Self:
@@ -94,7 +94,7 @@ class UseSummary:
 
     def use(self, model: Model, *, by_subgroup: bool = True) -> Use:
         """As the library judges it."""
-        rules: defaultdict[Group, dict[int, int]] = defaultdict(dict)
+        rules: defaultdict[SubgroupKey, dict[int, int]] = defaultdict(dict)
         for (column, level, rule), count in self.subgroup_rules.items() if by_subgroup else ():
             rules[column, level][rule] = count
         order = {(each.column, each.level): at for at, each in enumerate(model.report.subgroups)}

@@ -111,7 +111,7 @@ def test_subgroups_keep_a_declared_order_and_say_whose_figures_they_are():
     [own], [new] = (Tables(model.tree).subgroups(each.subgroups) for each in (model.report, model.evaluate(later)))
     assert [row[:2] for row in read(own)] == [[level, "100"] for level in order]
     assert [row[:2] for row in read(new)] == [["severe", "99"], ["mild", "100"], ["grave", "100"]]
-    assert ["trees that were cross-validated" in table.note for table in (own, new)] == [True, False]
+    assert ["cross-validated rows" in table.caption for table in (own, new)] == [True, False]
 
 
 def test_a_subgroup_column_that_is_no_feature_has_its_labels():

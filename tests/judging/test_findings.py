@@ -224,3 +224,15 @@ def test_one_rule_is_summed_up_by_what_it_does_itself():
     model = glasstree.train(frame, target="state", max_leaves=1, positive="ill", cutoff=(frame.state == "ill").mean())
     assert "It flags every row. On its 600 training rows" in model.summary
     assert f"right for {(frame.state == 'ill').mean():.0%}" in model.summary
+
+
+def test_a_group_that_is_only_sicker_is_not_said_to_be_served_worse():
+    """A fever is as telling at both sites, but one has many more cases to miss."""
+    random = np.random.default_rng(0)
+    site = random.choice(["ward", "clinic"], 8000)
+    ill = random.random(8000) < np.where(site == "ward", 0.42, 0.2)
+    fever = random.random(8000) < np.where(ill, 0.6, 0.03)
+    frame = pd.DataFrame({"fever": fever, "site": site, "state": np.where(ill, "ill", "well")})
+    found = by_code(trained(frame, subgroups="site").findings)
+    assert 'where "site" is "ward"' in found["subgroup_harder"].text
+    assert not any("its accuracy" in finding.text for code, finding in found.items() if code != "subgroup_harder")

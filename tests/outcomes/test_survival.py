@@ -16,7 +16,9 @@ from glasstree.drawing import model_plots
 from glasstree.drawing.tabulating import Tables
 from glasstree.errors import InputError
 from glasstree.exporting import model_file
-from glasstree.judging.rule_figures import rule_evidence
+from glasstree.judging.rule_figures import calibration, rule_evidence
+from glasstree.outcomes import kind_of
+from glasstree.tables import encode_labelled
 from tests.engine import oracle
 from tests.timed_tables import SURVIVAL, followed
 
@@ -225,6 +227,7 @@ def with_other_deaths(rows=400, seed=0, decimals=9):
     return frame.assign(time=frame.time.clip(upper=other).round(decimals), died=frame.died.mask(other < frame.time, 2))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:statsmodels")
 @pytest.mark.parametrize("decimals", [9, 0])
 def test_with_competing_events_every_nodes_risk_and_variance_are_aalen_johansens(decimals):
     frame = with_other_deaths(decimals=decimals)
@@ -292,3 +295,30 @@ def test_a_median_that_rests_on_few_rows_says_so_on_its_card_too():
     model = trained(frame, max_depth=0, features=["y"])
     assert "when few rows were still followed" in str(model.explain({"y": 1}))
     assert "on few rows" in model.export("dot")
+
+
+@pytest.mark.parametrize("attach", [False, True])
+def test_a_calibration_bin_has_the_kaplan_meier_risk_of_all_its_rows(attach):
+    model, later = trained(followed(), max_depth=6), followed(150, 1)
+    if attach:
+        model = model.with_evidence(later)
+    bins = calibration(model.tree, model.tree.test) if attach else model.evaluate(later).calibration
+    in_order = later.iloc[np.argsort(model.predict(later).to_numpy())]
+    assert len(bins) <= 10 < model.predict(later).nunique()
+    for each, end in zip(bins, np.cumsum([each.rows for each in bins]), strict=True):
+        here = in_order[end - each.rows : end]
+        times, survival = kaplan_meier_estimator(here.died > 0, here.time)
+        assert each.observed.value == pytest.approx(1 - survival[times <= 5].min(initial=1))
+
+
+def test_months_of_few_rows_add_up_to_the_true_risk():
+    """Each month's own curve would often stop short of the horizon, and understate it."""
+    model, later = trained(followed(), max_depth=6, horizon=8), followed(3000, 1)
+    tree, kind = model.tree, kind_of(model.tree.schema)
+    dataset = encode_labelled(tree.schema, later, model.options, tree.used_features)
+    sample = dataset.sample(slice(None), tree.route(dataset.columns, 3000))
+    months = [kind.tally_of(tree.questions, sample.only(rows)) for rows in np.split(np.arange(3000), 50)]
+    totals = [month.running_totals(tree.estimates.followed) for month in months]
+    cases, rows = (sum(getattr(each, part)[tree.is_leaf].sum() for each in totals) for part in ("amount", "basis"))
+    times, survival = kaplan_meier_estimator(later.died > 0, later.time)
+    assert cases / rows == pytest.approx(1 - survival[times <= 8].min(), abs=0.015)

@@ -112,11 +112,10 @@ def how_rule_moved(words: Wording, evidence: RuleEvidence) -> tuple[str, bool]:
     assert evidence.test
     assert evidence.estimate is not None
     before, after, kind = evidence.estimate, evidence.test.value, kind_of(tree.schema)
-    measure = words.measure(words.followed(leaf))
-    subject = measure.noun if evidence.of is None else f"rate of {words.predicted(evidence.of)}"
+    of = words.followed(leaf)
     moved = (
-        f"{subject} {'rose' if after > before else 'fell'} from {words.score(before, words.followed(leaf))} to "
-        f"{words.score(after, words.followed(leaf))}{words.by_weight} in {counted(evidence.test_rows, 'row')}"
+        f"{words.figure_noun(of)} {'rose' if after > before else 'fell'} from {words.score(before, of)} to "
+        f"{words.score(after, of)}{words.by_weight} in {counted(evidence.test_rows, 'row')}"
     )
     answer, tolerance = kind.answer_at(tree, leaf.id, after), kind.tolerance(tree)
     if tolerance is not None:

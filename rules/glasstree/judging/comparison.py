@@ -17,7 +17,7 @@ from glasstree.outcomes import Wording, kind_of, wording_of
 from glasstree.tree import Tree
 from glasstree.tree.arrays import Column
 from glasstree.tree.nodes import Leaf
-from glasstree.tree.schema import Level, Target, fold
+from glasstree.tree.schema import Level, fold
 from glasstree.wording import Vocabulary, counted, percent, quoted, rounded
 
 _MOST_PIECES = 100_000
@@ -126,17 +126,13 @@ def refuse_if_other_targets(first: Tree, second: Tree) -> None:
         cause = f"One model predicts {quoted(one.name)} and the other {quoted(other.name)}"
     elif one.unit and other.unit and one.unit != other.unit:
         cause = f"One model predicts in {quoted(one.unit)} and the other in {quoted(other.unit)}"
-    elif _measured(one) != _measured(other):
+    elif one.measured != other.measured:
         cause = f"One model predicts {wording_of(first).subject} and the other {wording_of(second).subject}"
     elif one.classes and not {*map(spelling, one.classes)} & {*map(spelling, other.classes)}:
         cause = f"The two models have no class of {quoted(one.name)} in common"
     else:
         return
     raise InputError(f"{cause}, so their answers cannot be compared.")
-
-
-def _measured(target: Target) -> tuple[object, ...]:
-    return (fold(target.companion.name), target.companion.values[:1], target.horizon) if target.companion else ()
 
 
 def _risks(tree: Tree, positive: Level | None) -> Risks:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from glasstree.judging.effective_rows import for_spread
+from glasstree.judging.effective_rows import for_spread, rows_for_spread
 from glasstree.judging.report import Drift, RuleShare
 from glasstree.outcomes.sample import Sample
 from glasstree.tree import Tree
-from glasstree.tree.arrays import Column, Draw
+from glasstree.tree.arrays import Draw
 from glasstree.tree.intervals import differ, wilson
-from glasstree.tree.tallies import Tallies
 
 _SIMULATIONS = 500
 _CHANCE = 0.99
@@ -16,28 +15,19 @@ _CHANCE = 0.99
 _SMALLEST_DRIFT = 0.05
 
 
-def drift(tree: Tree, new: Tallies) -> Drift | None:
-    return _drift(tree, new.rows, new.weight, _rows_for_spread(new))
-
-
-def drift_of_rows(tree: Tree, sample: Sample) -> Drift | None:
-    """The same for rows at their leaves, which need no outcomes."""
-    rows, weight = (np.bincount(sample.nodes, amounts, len(tree.questions)) for amounts in (None, sample.weights))
-    return _drift(tree, rows, weight, sample.rows if sample.is_plain else for_spread(sample))
-
-
-def _rows_for_spread(tallies: Tallies) -> float:
-    return float(tallies.effective.spread if tallies.effective else tallies.rows[0])
-
-
-def _drift(tree: Tree, rows_at: Column, weight_at: Column, effective: float) -> Drift | None:
+def drift(tree: Tree, sample: Sample) -> Drift | None:
+    """The rows need no outcomes."""
     if (train := tree.train) is None:
         return None
+    rows_at, weight_at = (np.bincount(sample.nodes, each, len(tree.questions)) for each in (None, sample.weights))
     # A table that has lost its weights is compared by its rows.
     by_weight = (train.weight != train.rows).any() and (weight_at != rows_at).any()
     before, after = (each[tree.is_leaf] for each in ((train.weight, weight_at) if by_weight else (train.rows, rows_at)))
     before, after = before / before.sum(), after / after.sum()
-    rows_before, rows_after = round(_rows_for_spread(train)), round(effective)
+    rows_before, rows_after = (
+        round(rows_for_spread(train)),
+        round(sample.rows if sample.is_plain else for_spread(sample)),
+    )
     moved = float(np.abs(before - after).sum() / 2)
 
     # Draw both tables again from one population, to see how far their spreads differ by chance.

@@ -110,6 +110,11 @@ def for_spread(sample: Sample) -> float:
     return float(_effective(*np.array([[(1 - alike) * weight**2, squares, weight, plain, sample.rows]]).T)[0])
 
 
+def rows_for_spread(tallies: Tallies) -> float:
+    """The same, of rows that have been tallied."""
+    return float(tallies.effective.spread if tallies.effective else tallies.rows[0])
+
+
 def _effective(spread: Floats, squares: Floats, weight: Floats, plain: Floats, rows: Floats | Integers) -> Floats:
     """`spread` over `squares` is a row's variance over the mean's. Where rows do not vary, Kish's number stands in."""
     varies = (squares > _NO_VARIANCE * plain) & (spread > 0)

@@ -1,8 +1,10 @@
 """Judge a finished model on a later or outside table."""
 
+from dataclasses import replace
+
 from glasstree.errors import NoRuleError
 from glasstree.judging.characteristics import characteristics
-from glasstree.judging.drift import drift, drift_of_rows
+from glasstree.judging.drift import drift
 from glasstree.judging.effective_rows import evidence_of
 from glasstree.judging.overlap import reused_rows
 from glasstree.judging.report import Evaluation, Report
@@ -23,35 +25,30 @@ from glasstree.wording import quoted
 
 def evaluate(tree: Tree, dataset: Dataset, options: Options, report: Report) -> tuple[Evaluation, Tallies]:
     """`dataset` is encoded by the tree's own schema. Rows to which no rule applies are counted and set aside."""
-    questions, kind = tree.questions, kind_of(tree.schema)
-    every_row, has_rule = _routed(tree, dataset)
-    ruled = every_row.only(has_rule)
-    tallies = evidence_of(tree, ruled)
-    judged = kind.performance(tree, ruled.condensed(questions, tallies), len(dataset) - ruled.rows)
-    rules, spread = rule_evidence(tree, tallies), drift(tree, tallies)
+    evaluation, ruled = _of_inputs(tree, dataset, options)
+    tallies, unruled = evidence_of(tree, ruled), len(dataset) - ruled.rows
     drawn = curves(tree, tallies, ruled)
-    evaluation = Evaluation(
-        performance=judged,
+    evaluation = replace(
+        evaluation,
+        performance=kind_of(tree.schema).performance(tree, ruled.condensed(tree.questions, tallies), unruled),
         rows_dropped=dataset.summary.rows_dropped,
-        rules=rules,
+        rules=rule_evidence(tree, tallies),
         calibration=drawn.calibration,
         cutoffs=drawn.cutoffs,
-        subgroups=subgroups(dataset, train=None, test=Routed(tree, every_row, slice(None))),
-        characteristics=characteristics(tree, dataset),
-        survival_curves=tallies.survival_curves(questions.is_leaf),
-        drift=spread,
-        warnings=(
-            *dataset.notices,
-            *reused_rows(tree, report.sketch, dataset, tallies),
-            *table_faults(tree, dataset, options),
-            *rows_without_rule(tree, len(dataset), every_row.nodes[~has_rule]),
-        ),
+        survival_curves=tallies.survival_curves(tree.is_leaf),
+        warnings=(*evaluation.warnings, *reused_rows(tree, report.sketch, dataset, tallies)),
+        has_outcomes=True,
     )
     return with_warnings(tree, evaluation, report), tallies
 
 
 def evaluate_inputs(tree: Tree, dataset: Dataset, options: Options) -> Evaluation:
     """For a table with no outcomes: drift, and the checks of its inputs."""
+    return with_warnings(tree, _of_inputs(tree, dataset, options)[0])
+
+
+def _of_inputs(tree: Tree, dataset: Dataset, options: Options) -> tuple[Evaluation, Sample]:
+    """Also the rows that have a rule."""
     every_row, has_rule = _routed(tree, dataset)
     ruled = every_row.only(has_rule)
     evaluation = Evaluation(
@@ -62,7 +59,7 @@ def evaluate_inputs(tree: Tree, dataset: Dataset, options: Options) -> Evaluatio
         cutoffs=(),
         subgroups=subgroups(dataset, train=None, test=Routed(tree, every_row, slice(None))),
         characteristics=characteristics(tree, dataset),
-        drift=drift_of_rows(tree, ruled),
+        drift=drift(tree, ruled),
         warnings=(
             *dataset.notices,
             *table_faults(tree, dataset, options),
@@ -70,7 +67,7 @@ def evaluate_inputs(tree: Tree, dataset: Dataset, options: Options) -> Evaluatio
         ),
         has_outcomes=False,
     )
-    return with_warnings(tree, evaluation)
+    return evaluation, ruled
 
 
 def _routed(tree: Tree, dataset: Dataset) -> tuple[Sample, Flags]:

@@ -34,7 +34,7 @@ def model_findings(
     of_latest = evaluation_findings(tree, tests[-1].evaluation, report) if tests else ()
     of_later = [*later_findings(tree, report, tests, of_latest), *of_inputs_alone(later)]
     found = merged([*_of_report(tree, report), *of_later, *live], warnings)
-    return tuple(finding for finding in found if not (later and finding.code == "no_evidence"))
+    return tuple(finding for finding in found if not (tests and finding.code == "no_evidence"))
 
 
 def evaluation_findings(tree: Tree, evaluation: Evaluation, report: Report | None = None) -> tuple[Finding, ...]:

@@ -53,6 +53,7 @@ _CAUTIONS = (
     "not_shown_better",
     "rules_did_not_hold",
     "subgroup_cases_missed",
+    "subgroup_harder",
     "rows_without_rule",
     "many_outcomes_missing",
     "few_test_rows",

@@ -42,7 +42,7 @@ def likely_leaks(tree: Tree, dataset: Dataset, rows: Integers, seed: int) -> tup
         column = dataset.columns[tree.schema.positions[name]]
         share = kind.share_told(outcomes[np.argsort(column[sample], kind="stable")])
         if share >= _TELLING_SHARE:
-            return f"it accounts for about {percent(round(share, 2))} of its variation"
+            return f"it accounts for about {percent(round(share, 2))} of the variation"
         return next(_telling_values(words, name, dataset, rows, sample), None) if words.classes else None
 
     if not any(map(evidence, islice(tree.importances, _SUSPECTS))):
@@ -50,7 +50,7 @@ def likely_leaks(tree: Tree, dataset: Dataset, rows: Integers, seed: int) -> tup
     return tuple(
         Notice(
             "likely_leak",
-            f"{words.name(name)} alone almost gives {words.name(words.target)}: {found}. If it is recorded after the "
+            f"{words.name(name)} alone almost gives the outcome: {found}. If it is recorded after the "
             "outcome, or worked out from it, the model will fail on new patients; list it under `ignore`.",
             name,
         )

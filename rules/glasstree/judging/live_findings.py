@@ -10,16 +10,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from glasstree.judging.departures import FEWEST_ROWS, Departure, Series, departures
+from glasstree.judging.effective_rows import rows_for_spread
 from glasstree.judging.harm import Finding, worst_first
-from glasstree.judging.live_use import Cohort, Group, InputState, Use, start_after, training_shares
-from glasstree.judging.report import Report
+from glasstree.judging.live_use import Cohort, InputState, SubgroupKey, Use, start_after, training_shares
+from glasstree.judging.report import Report, Subgroup
+from glasstree.judging.subgroup_gaps import subgroup_phrase
 from glasstree.options import Options
 from glasstree.outcomes import Wording, kind_of, wording_of
 from glasstree.tree import Tree
 from glasstree.tree.arrays import Flags, Floats, Integers
 from glasstree.tree.running_totals import RunningTotals, Shares
 from glasstree.tree.tallies import Tallies
-from glasstree.wording import counted, level_text, percent, quoted
+from glasstree.wording import counted, percent
 
 # The share of years in which a sound model may raise each kind of alarm. Refusals have as much as inputs: 4.9% in all.
 _FOR_RULES, _FOR_ALL_RULES, _FOR_SUBGROUPS, _FOR_SHARES, _FOR_INPUTS = 0.04, 0.002, 0.002, 0.003, 0.001
@@ -76,15 +78,9 @@ def live_alarms(tree: Tree, report: Report, options: Options, months: Mapping[da
         ]
 
 
-def group_name(words: Wording, report: Report, group: Group) -> str:
-    """site is "north". A column of subgroups need not be a feature."""
-    column, level = group
-    is_feature = column in words.schema.positions
-    name = words.name(column) if is_feature else quoted(column)
-    if level is None:
-        return f"{name} is missing"
+def group_name(words: Wording, report: Report, group: SubgroupKey) -> str:
     label = next((each.label for each in report.subgroups if (each.column, each.level) == group), None)
-    return f"{name} is {quoted(label or level_text(level))}"
+    return subgroup_phrase(words, Subgroup(*group, None, None, label))
 
 
 def _has_moved(share: Floats, usual: Floats) -> Flags:
@@ -103,10 +99,7 @@ class _Watch:
         self.everyone = [use.everyone for use in self.uses]
         self.predictions = np.array([each.predictions for each in self.everyone], np.float64)  # (months, 1 + rules)
         self.outcomes = np.array([each.outcomes for each in self.everyone], np.float64)
-        evidence = tree.evidence
-        self.signed_rows = (
-            float(evidence.effective.spread if evidence.effective else evidence.rows[0]) if evidence else 0
-        )
+        self.signed_rows = rows_for_spread(tree.evidence) if tree.evidence else 0.0
         # Where a patient had several training rows, live rows are taken to repeat as much.
         repeating = tree.train if options.group else None
         self.worth = repeating.effective_rows[self.leaves] / repeating.rows[self.leaves] if repeating else 1.0
@@ -124,7 +117,7 @@ class _Watch:
                 opening = f"rule {rule} {self._covers(moved)}, and its" if moved and is_one_story else f"rule {rule}'s"
                 brief = f"{self._when(rate)}, {opening} {self._against_signed(at, rate)}."
                 text = f"{brief}{self._consequence(at, rate)} {self._rests_on(rate, only)}"
-                subject = f"rule {rule}'s {self._noun(self.words.followed(self.tree.rules[at].leaf))}"
+                subject = f"rule {rule}'s {self.words.figure_noun(self.words.followed(self.tree.rules[at].leaf))}"
                 yield self._alarm(Finding("rule_not_holding", text, brief=brief), rate, rule, subject)
             for share in shares:
                 text = f"{self._when(share)}, rule {rule} {self._covers(share)} {self.words.in_evidence}."
@@ -151,11 +144,7 @@ class _Watch:
         leaf = self.tree.rules[at].leaf
         of = self.words.followed(leaf)
         now, signed = (self.words.score(each, of) for each in (rate.figure, self.words.estimated(leaf, of)))
-        return f"{self._noun(of)} {'was' if rate.is_over else 'is'} {now} where {signed} was signed"
-
-    def _noun(self, of: int) -> str:
-        label = self.tree.estimates.label(of)
-        return self.words.measure(of).noun if label is None else f"rate of {self.words.predicted(label)}"
+        return f"{self.words.figure_noun(of)} {'was' if rate.is_over else 'is'} {now} where {signed} was signed"
 
     def _consequence(self, at: int, rate: Departure) -> str:
         leaf = self.tree.rules[at].leaf
@@ -200,7 +189,11 @@ class _Watch:
     @property
     def _overall_noun(self) -> str:
         focus = self.tree.focus
-        return "share of right answers" if self.tree.estimates.labels and focus is None else self._noun(focus or 0)
+        return (
+            "share of right answers"
+            if self.tree.estimates.labels and focus is None
+            else self.words.figure_noun(focus or 0)
+        )
 
     # Outcomes
 

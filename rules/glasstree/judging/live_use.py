@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from glasstree.judging.rule_figures import calibration
+from glasstree.judging.rule_figures import calibration_of_rows
 from glasstree.outcomes import kind_of
 from glasstree.outcomes.performance import Performance
 from glasstree.outcomes.sample import Sample
@@ -20,7 +20,7 @@ from glasstree.tree.schema import Level
 Period: TypeAlias = Literal["day", "week", "month", "quarter"]
 Cause: TypeAlias = Literal["missing", "not_given", "unseen", "unreadable", "reference", "occurred_at"]
 InputState: TypeAlias = Literal["missing", "not_given", "unseen", "below", "above"]
-Group: TypeAlias = tuple[str, Level | None]  # a column, and a level of it
+SubgroupKey: TypeAlias = tuple[str, Level | None]  # a column, and a level of it
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -41,7 +41,7 @@ class Use:
     everyone: Cohort
     refusals: Mapping[tuple[Cause, str | None], int]  # and the feature at fault
     inputs: Mapping[tuple[str, InputState], int]  # of answered rows
-    subgroups: Mapping[Group, Cohort]
+    subgroups: Mapping[SubgroupKey, Cohort]
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +143,7 @@ def use_figures(tree: Tree, use: Use, *, every_rule: bool = False) -> UseFigures
         rules=rules,
         moved=moved,
         performance=_performance(tree, everyone),
-        calibration=calibration(tree, tallies) if tallies else (),
+        calibration=calibration_of_rows(tree, tallies, everyone.sample) if tallies else (),
         subgroups=tuple(_subgroup(tree, group, cohort) for group, cohort in use.subgroups.items()),
     )
 
@@ -154,7 +154,7 @@ def _performance(tree: Tree, cohort: Cohort) -> Performance | None:
     return kind_of(tree.schema).performance(tree, cohort.sample, int(cohort.outcomes[0]))
 
 
-def _subgroup(tree: Tree, group: Group, cohort: Cohort) -> SubgroupInUse:
+def _subgroup(tree: Tree, group: SubgroupKey, cohort: Cohort) -> SubgroupInUse:
     judged = _performance(tree, cohort)
     counts = int(cohort.predictions.sum()), int(cohort.outcomes.sum())
     return SubgroupInUse(*group, *counts, judged and judged.well_founded(tree.focus))

@@ -14,7 +14,7 @@ from glasstree.tree.schema import CategoricalFeature, Feature, Level, Schema, fo
 from glasstree.wording import level_text, quoted
 
 # The code of a condition, by the name of its feature.
-Region: TypeAlias = dict[str, int]
+CodedRegion: TypeAlias = dict[str, int]
 
 
 class Codebook:
@@ -86,7 +86,7 @@ class Cutter:
             ways += [(_restated(way.condition, own, shared), way.child) for way in (node.no, node.yes)]
             self._questions[node.id] = shared.name, [(codebook.code(way), to) for way, to in ways if not is_empty(way)]
 
-    def pieces(self, region: Region) -> Iterator[tuple[Region, int]]:
+    def pieces(self, region: CodedRegion) -> Iterator[tuple[CodedRegion, int]]:
         """The parts of a region, each with the node where its rows stop: a leaf, or a question that refuses them."""
         waiting = [(region, 0)]
         while waiting:
@@ -133,7 +133,7 @@ def _refused(own: Feature, shared: Feature, *, met_by_rows: bool) -> OneOf:
 
 @dataclass(slots=True, eq=False)
 class OverlayPiece:
-    region: Region
+    region: CodedRegion
     answers: tuple[Level | None, Level | None]
     rows: int
 

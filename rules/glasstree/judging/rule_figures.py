@@ -1,5 +1,7 @@
 """Tables that follow from a tree's tallies: each rule's record, calibration, and every cut-off."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glasstree.judging import effective_rows
@@ -38,8 +40,15 @@ def rule_evidence(tree: Tree, new: Tallies | None = None) -> tuple[RuleEvidence,
 
 def curves(tree: Tree, tallies: Tallies, sample: Sample) -> Curves:
     """With the rows at hand, intervals allow for a patient whose rows lie under several rules."""
-    rows = None if sample.is_plain else sample
-    return Curves(_calibration(tree, tallies, rows), _cutoffs(tree, tallies, rows))
+    return Curves(
+        calibration_of_rows(tree, tallies, sample), _cutoffs(tree, tallies, None if sample.is_plain else sample)
+    )
+
+
+def curves_to_keep(tree: Tree, tallies: Tallies, sample: Sample) -> Curves | None:
+    """None where the tree's own tallies of these rows give the same on demand."""
+    needs_rows = tree.folds or tallies.effective or not kind_of(tree.schema).pools_exactly
+    return curves(tree, tallies, sample) if needs_rows else None
 
 
 def judged_calibration(tree: Tree) -> tuple[CalibrationBin, ...]:
@@ -55,7 +64,7 @@ def calibration(tree: Tree, tallies: Tallies | None) -> tuple[CalibrationBin, ..
     """Rules in order of their prediction, gathered into bins of about equal size. Like predictions share a bin."""
     if tree.curves and tallies is tree.test:
         return tree.curves.calibration
-    return _calibration(tree, tallies) if tallies else ()
+    return calibration_of_rows(tree, tallies, None) if tallies else ()
 
 
 def cutoff_table(tree: Tree, tallies: Tallies | None) -> tuple[Cutoff, ...]:
@@ -65,8 +74,8 @@ def cutoff_table(tree: Tree, tallies: Tallies | None) -> tuple[Cutoff, ...]:
     return _cutoffs(tree, tallies) if tallies else ()
 
 
-def _calibration(tree: Tree, tallies: Tallies, sample: Sample | None = None) -> tuple[CalibrationBin, ...]:
-    estimates = tree.estimates
+def calibration_of_rows(tree: Tree, tallies: Tallies, sample: Sample | None) -> tuple[CalibrationBin, ...]:
+    estimates, kind = tree.estimates, kind_of(tree.schema)
     leaves = np.flatnonzero(tree.is_leaf & (tallies.rows > 0) & estimates.is_known)
     followed = estimates.scores[leaves].argmax(axis=1) if tree.focus is None else estimates.followed[leaves]
     predicted = estimates.scores[leaves, followed]
@@ -75,16 +84,23 @@ def _calibration(tree: Tree, tallies: Tallies, sample: Sample | None = None) -> 
         rows = np.bincount(ranks, tallies.rows[leaves])
         ranks = ((rows.cumsum() - rows / 2) * _CALIBRATION_BINS // rows.sum()).astype(np.intp)[ranks]
     effective = np.bincount(ranks, tallies.effective_rows[leaves]).astype(np.float64)
-    if sample and len(leaves):
+    if sample and len(leaves) and not sample.is_plain:
         bin_at, output_at = np.full(len(tree.questions), len(effective)), np.zeros(len(tree.questions), np.intp)
         bin_at[leaves], output_at[leaves] = ranks, followed
-        observed = kind_of(tree.schema).observed(sample.outcomes, output_at[sample.nodes])
+        observed = kind.observed(sample.outcomes, output_at[sample.nodes])
         effective = effective_rows.for_means(sample, bin_at[sample.nodes], observed, len(effective) + 1)
+    binned = tallies
+    if sample and not kind.pools_exactly:
+        # Each bin's rows are tallied afresh, all at its first leaf.
+        _, firsts, bin_of_leaf = np.unique(ranks, return_index=True, return_inverse=True)
+        gathered_at = np.arange(len(tree.questions))
+        gathered_at[leaves] = leaves[firsts][bin_of_leaf]
+        binned = kind.tally_of(tree.questions, replace(sample, nodes=gathered_at[sample.nodes]))
     bins = []
     for rank in np.unique(ranks):
         inside = ranks == rank
         weight, count = tallies.basis[leaves[inside]], int(tallies.rows[leaves[inside]].sum())
-        happened = tallies.pooled(leaves[inside], followed[inside], float(effective[rank]))
+        happened = binned.pooled(leaves[inside], followed[inside], float(effective[rank]))
         bins.append(CalibrationBin(count, float(np.average(predicted[inside], weights=weight)), happened))
     return tuple(bins)
 

@@ -24,6 +24,8 @@ _CHANCE = 0.05
 _MOST_NAMED = 5
 # These follow how alike a group's rows are, or how many events they have, more than how well the tree does there.
 _NOT_COMPARED = ("auc", "concordance", "deviance")
+# A gap in these is the outcome's doing, and not the tree's, where the best constant guess has this share of it too.
+_FOLLOW_THE_OUTCOME, _SHARED = ("accuracy", "mae"), 2 / 3
 _NOT_CHECKED = "No subgroups were checked"
 
 
@@ -45,16 +47,23 @@ def subgroup_findings(
     judged = [(group, result) for group, result in groups if result]
     tested = list(gaps(tree, overall, judged))
     worst: dict[int, Gap] = {}
+    harder = []
     for gap in sorted(beyond_chance(tested), key=lambda gap: -_size(gap, overall)):
         # A group that is most of the table is near the overall figure, however far it is from the rest.
-        if _size(gap, overall) >= max(1 - gap.judged.rows / overall.rows, 0.1):
+        if _size(gap, overall) < max(1 - gap.judged.rows / overall.rows, 0.1):
+            continue
+        if _is_the_outcomes(gap, overall):
+            harder.append(gap)
+        else:
             worst.setdefault(id(gap.group), gap)
     for column in dict.fromkeys(gap.group.column for gap in worst.values()):
         found = [gap for gap in worst.values() if gap.group.column == column]
         yield _gap_finding(words, results, found, len(worst), len(tested))
     told = {id(gap.group) for gap in worst.values() if gap.metric == "sensitivity"}
     yield from _cases_missed(words, overall, [pair for pair in judged if id(pair[0]) not in told])
-    if worst:
+    if harder := [gap for gap in harder if id(gap.group) not in worst]:
+        yield _harder_finding(words, overall, harder)
+    if worst or harder:
         return
     columns = some_of(
         [_name(words, column) for column in dict.fromkeys(group.column for group, _ in groups)], "column", "or"
@@ -150,23 +159,42 @@ def _size(gap: Gap, overall: Performance) -> float:
     return shortfall(gap.metric, gap.judged.metrics[gap.metric].value, overall.metrics[gap.metric].value)
 
 
-def _gap_finding(words: Wording, results: Results, found: Sequence[Gap], groups: int, tests: int) -> Finding:
-    def told(gap: Gap) -> str:
-        shown, name = metric_format(gap.metric), gap.metric
-        return (
-            f"where {_where(words, gap.group)} ({counted(gap.judged.rows, 'row')}), its {words.metric_noun(name)} is "
-            f"{shown(gap.judged.metrics[name].value)}{words.by_weight} against "
-            f"{shown(results.performance.metrics[name].value)} overall"
-        )
+def _is_the_outcomes(gap: Gap, overall: Performance) -> bool:
+    here, everywhere = (each.metrics[gap.metric].constant for each in (gap.judged, overall))
+    if gap.metric not in _FOLLOW_THE_OUTCOME or here is None or everywhere is None:
+        return False
+    return shortfall(gap.metric, here, everywhere) >= _SHARED * _size(gap, overall)
 
-    brief = "It serves one group worse:" if groups == 1 else f"It serves {groups} groups worse. Most of all,"
+
+def _told(words: Wording, overall: Performance, gap: Gap) -> str:
+    shown, name = metric_format(gap.metric), gap.metric
+    return (
+        f"where {subgroup_phrase(words, gap.group)} ({counted(gap.judged.rows, 'row')}), its {words.metric_noun(name)} "
+        f"is {shown(gap.judged.metrics[name].value)}{words.by_weight} against {shown(overall.metrics[name].value)} "
+        "overall"
+    )
+
+
+def _all_told(words: Wording, overall: Performance, found: Sequence[Gap]) -> str:
     more = [counted(len(found) - _MOST_NAMED, "other group") + " likewise"] * (len(found) > _MOST_NAMED)
+    return "; ".join([*(_told(words, overall, gap) for gap in found[:_MOST_NAMED]), *more])
+
+
+def _harder_finding(words: Wording, overall: Performance, found: Sequence[Gap]) -> Finding:
+    opening = "The tree errs more for some, but so does a constant guess"
+    text = f"{opening}: {_all_told(words, overall, found)}. The outcome itself varies more there."
+    return Finding("subgroup_harder", text, found[0].group.column, f"{opening}: {_told(words, overall, found[0])}.")
+
+
+def _gap_finding(words: Wording, results: Results, found: Sequence[Gap], groups: int, tests: int) -> Finding:
+    brief = "It serves one group worse:" if groups == 1 else f"It serves {groups} groups worse. Most of all,"
     text = (
         f"On the {results.rows}, the tree does worse for some than for others: "
-        f"{'; '.join([*map(told, found[:_MOST_NAMED]), *more])}. That is more than chance gives among "
+        f"{_all_told(words, results.performance, found)}. That is more than chance gives among "
         f"{counted(tests, 'comparison')}."
     )
-    return Finding("subgroup_gap", text, found[0].group.column, f"{brief} {told(found[0])}.")
+    brief += f" {_told(words, results.performance, found[0])}."
+    return Finding("subgroup_gap", text, found[0].group.column, brief)
 
 
 def _cases_missed(
@@ -177,7 +205,7 @@ def _cases_missed(
     if of is None or not overall.confusion[of][of]:
         return
     missed = [
-        f"the {cases:,} where {_where(words, group)}"
+        f"the {cases:,} where {subgroup_phrase(words, group)}"
         for group, result in judged
         if result.confusion
         and not result.confusion[of][of]
@@ -191,7 +219,8 @@ def _cases_missed(
         )
 
 
-def _where(words: Wording, group: Subgroup) -> str:
+def subgroup_phrase(words: Wording, group: Subgroup) -> str:
+    """site is "north"."""
     column, level = group.column, group.level
     if level is None:
         return f"{_name(words, column)} is missing"

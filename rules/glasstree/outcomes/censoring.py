@@ -29,7 +29,8 @@ class LifeTables:
         self.times, self.runs = times[firsts], Runs.of_equal(groups[firsts])
         self.groups = groups[firsts[self.runs.starts]]
         self.events, self.competed, self.censored = (
-            np.bincount(self.line_of_row, weights * ending) for ending in (happened, competed, ~(happened | competed))
+            np.bincount(self.line_of_row, weights * ending).astype(np.float64, copy=False)
+            for ending in (happened, competed, ~(happened | competed))
         )
         self.rows_at_risk = self.runs.spread(np.append(firsts, len(times))[self.runs.ends]) - firsts
         so_far = self._running(self.events + self.competed + self.censored)

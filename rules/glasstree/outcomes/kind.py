@@ -31,6 +31,7 @@ class OutcomeKind(ABC):
     wording: ClassVar[type[Wording]]
     loss: ClassVar[str]  # the metric that `Tallies.losses` adds up, by which a tree is sized
     headline_metrics: ClassVar[tuple[str, str]]  # for a list: how far off it is, and how well it tells rows apart
+    pools_exactly: ClassVar[bool] = True  # whether some leaves' tallies give the figure of their rows taken together
     answer_range: ClassVar[tuple[float, float]] = (-1e150, 1e150)  # of a number that a leaf may be set to
 
     def __init__(self, target: Target) -> None:

@@ -137,6 +137,11 @@ class Wording(Vocabulary, ABC):
     def followed(self, node: Node) -> int:
         return int(self.tree.estimates.followed[node.id])
 
+    def figure_noun(self, of: int) -> str:
+        """rate of fail; mean."""
+        label = self.tree.estimates.label(of)
+        return self.measure(of).noun if label is None else f"rate of {self.predicted(label)}"
+
     def estimated(self, leaf: Leaf, of: int) -> float:
         return float(self.tree.estimates.scores[leaf.id, of])
 

@@ -189,10 +189,12 @@ class QuantityWording(Wording):
         error, unit = judged.metrics.get("mae"), self.effect_unit
         if error is None or error.constant is None:
             return "has errors too large to be computed."
+        skill = judged.metrics.get("skill")
+        is_skewed = error.value >= error.constant and skill is not None and (skill.low or 0) > 0
         return (
-            f"is off on average by {with_interval(error, rounded, unit + self.by_weight)}; always guessing one value "
+            f"is off on average by {with_interval(error, rounded, unit + self.by_weight)}; always guessing the median "
             f"is off by {rounded(error.constant)}{unit}."
-        )
+        ) + " But the tree predicts means, which are judged by squared error." * is_skewed
 
     def _on_scale(self, number: float, beside: Iterable[float | None] = ()) -> float:
         """Rounded to about a hundredth of the target's spread."""

@@ -128,9 +128,12 @@ class SurvivalTallies(Tallies):
         return together.interval(0, effective_rows)
 
     def running_totals(self, outputs: Integers) -> Shares:
-        """Censored rows tell less, and none tells a risk until some were followed to the horizon."""
+        """Censored rows tell less, and none tells a risk until some were followed to the horizon.
+
+        A month has too few rows of a rule for a curve, which would stop short, so they are weighted for censoring.
+        """
         known = self.known[0] / self.rows[0] if self.clear[0] else 0.0
-        return Shares.of(self.risk * self.weight * known, self.weight * known)
+        return Shares.of(self.brier_weights[:, 0] * known, self.brier_weights.sum(axis=1) * known)
 
     def of_leaves(self, questions: Questions, kept: Flags) -> Self:
         merged = self._averaged(lambda figures: questions.sum_upwards((figures.T * kept).T))
@@ -394,6 +397,7 @@ class Survival(OutcomeKind):
     tallies = SurvivalTallies
     wording = SurvivalWording
     loss = "brier"
+    pools_exactly = False
     answer_range = (0.0, 1.0)
     headline_metrics = ("brier", "concordance")
 

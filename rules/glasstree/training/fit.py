@@ -9,7 +9,7 @@ from glasstree.judging.effective_rows import evidence_of
 from glasstree.judging.leaks import likely_leaks
 from glasstree.judging.overlap import sketch
 from glasstree.judging.report import Report, Trend
-from glasstree.judging.rule_figures import curves
+from glasstree.judging.rule_figures import curves_to_keep
 from glasstree.judging.subgroups import Routed, refuse_if_too_many_levels, subgroups
 from glasstree.judging.warnings import training_warnings
 from glasstree.judging.widening import widened
@@ -105,8 +105,7 @@ def _judged(inputs: TrainingInputs, sized: Sized, step: Progress) -> tuple[Tree,
     if test:
         tallies = evidence_of(test.tree, test.sample)
         tested = kind.performance(test.tree, test.sample.condensed(test.tree.questions, tallies))
-        # Plain held-back rows' tallies give their curves on demand.
-        kept = curves(test.tree, tallies, test.sample) if folds or tallies.effective else None
+        kept = curves_to_keep(test.tree, tallies, test.sample)
         tree = replace(tree, test=None if folds else tallies, folds=test.tree.folds, curves=kept)
     report = Report(trained, tested, subgroups=subgroups(dataset, train=train, test=test))
     return widened(tree, report, dataset, folds.seen, folds.trained) if folds else (tree, report)

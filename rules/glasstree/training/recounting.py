@@ -11,7 +11,7 @@ from glasstree.judging.characteristics import characteristics
 from glasstree.judging.effective_rows import evidence_of
 from glasstree.judging.leaks import likely_leaks
 from glasstree.judging.report import Report
-from glasstree.judging.rule_figures import curves
+from glasstree.judging.rule_figures import curves_to_keep
 from glasstree.judging.subgroups import Routed, subgroups
 from glasstree.judging.warnings import training_warnings
 from glasstree.outcomes.performance import Performance
@@ -52,7 +52,7 @@ def recounted(
     if len(inputs.held_back):
         test = _routed(tree, inputs, inputs.held_back)
         tallies, tested = evidence_of(tree, test.sample), kind.performance(tree, test.sample)
-        kept = curves(tree, tallies, test.sample) if tallies.effective else None
+        kept = curves_to_keep(tree, tallies, test.sample)
         tree = replace(tree, test=tallies, is_test_seen=True, curves=kept)
     report = Report(
         kind.performance(tree, train.sample),

@@ -216,6 +216,11 @@ class Target(Variable):
         return (self, self.companion) if self.companion else (self,)
 
     @property
+    def measured(self) -> tuple[object, ...]:
+        """A rate means nothing without its exposure, nor a risk without its event and horizon."""
+        return (fold(self.companion.name), self.companion.values[:1], self.horizon) if self.companion else ()
+
+    @property
     def task(self) -> Task:
         if self.horizon is not None:
             return "survival"

@@ -25,7 +25,6 @@ from glasstree.tree.schema import (
     Level,
     Row,
     Schema,
-    Target,
     Usual,
     fold,
 )
@@ -176,7 +175,7 @@ class Tree:
         """SHA-256 of what decides predictions. Names for readers, ranges and evidence are not part of it."""
         schema = self.schema
         decisive = {
-            "target": [fold(schema.target.name), schema.target.classes, *_what_is_measured(schema.target)],
+            "target": [fold(schema.target.name), schema.target.classes, *schema.target.measured],
             "features": [_how_it_is_read(feature) for feature in self.used_features],
             "missing": [
                 schema.missing_numbers,
@@ -231,12 +230,6 @@ class Tree:
     @cached_property
     def _router(self) -> Router:
         return Router(self.questions, self.schema.features, self.takes_unknown)
-
-
-def _what_is_measured(target: Target) -> list[Any]:
-    """A rate means nothing without its exposure, nor a risk without its event and horizon."""
-    companion = target.companion
-    return [fold(companion.name), companion.values[:1], target.horizon] if companion else []
 
 
 def _how_it_is_read(feature: Feature) -> list[Any]:
