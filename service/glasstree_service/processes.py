@@ -13,7 +13,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
 from multiprocessing.context import ForkContext, SpawnContext
 from multiprocessing.process import BaseProcess
 from types import FrameType
@@ -27,14 +26,9 @@ CHILDREN: ForkContext | SpawnContext = ForkContext() if sys.platform == "linux" 
 _STOPS = (signal.SIGTERM, signal.SIGINT)
 
 
-def start_child(
-    main: Callable[..., None],
-    *arguments: Any,
-    by: ForkContext | SpawnContext = CHILDREN,
-    if_orphaned: Callable[[], None] | None = None,
-) -> BaseProcess:
+def start_child(main: Callable[..., None], *arguments: Any, by: ForkContext | SpawnContext = CHILDREN) -> BaseProcess:
     gc.freeze()  # a full collection would copy every shared page
-    child = by.Process(target=_as_child, args=(partial(main, *arguments), if_orphaned))
+    child = by.Process(target=_as_child, args=(main, *arguments))
     child.start()
     return child
 
@@ -47,24 +41,24 @@ def stop_child(child: BaseProcess, patience: float) -> None:
     child.join()
 
 
-def _as_child(main: Callable[[], None], if_orphaned: Callable[[], None] | None) -> None:
-    end_with_parent(if_orphaned)
+def _as_child(main: Callable[..., None], *arguments: Any) -> None:
     try:
-        main()
+        main(*arguments)
     except Exception:
         log.exception("a process met a fault")  # `multiprocessing` would print its text
         sys.exit(1)
 
 
-def end_with_parent(last_act: Callable[[], None] | None = None) -> None:
-    """Call in a process that `multiprocessing` started. Its `parent.join` would also wait for later forks."""
+def end_with_parent(last_act: Callable[[], None] = lambda: None) -> None:
+    """Call in a process that `multiprocessing` started. It does nothing in any other."""
     parent = multiprocessing.parent_process()
+    if parent is None:
+        return
 
     def watch() -> None:
-        while parent and os.getppid() == parent.pid:
+        while os.getppid() == parent.pid:  # `parent.join` would also wait for the parent's later forks
             time.sleep(0.1)
-        if last_act:
-            last_act()
+        last_act()
         os._exit(1)
 
     threading.Thread(target=watch, name="parent-watch", daemon=True).start()

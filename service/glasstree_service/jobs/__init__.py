@@ -1,8 +1,8 @@
 """Slow work, done in other processes so that it holds up no prediction.
 
 A web process adds a row to `jobs`, and queues its id with DBOS in one of two `lanes` (`submitting`). In a `worker`,
-DBOS runs the job's `workflow`, whose step starts a `job_process`. That does what `kinds` says for the job's kind, and
-ends the row (`lifecycle`). `recovery` mends the queues after failures that DBOS cannot see. `results` hands
+DBOS runs the job's `workflow`, whose step starts a `job_process` (`forking`). That does what `kinds` says for the job's
+kind, and ends the row (`lifecycle`). `recovery` mends the queues after failures that DBOS cannot see. `results` hands
 over what a job found out.
 """
 

@@ -14,7 +14,7 @@ from multiprocessing.context import ForkContext, SpawnContext
 from multiprocessing.process import BaseProcess
 from typing import TypeAlias
 
-from glasstree_service.processes import StopSignal, start_child
+from glasstree_service.processes import StopSignal, end_with_parent, start_child
 
 Main: TypeAlias = Callable[[Connection], None]
 
@@ -68,10 +68,12 @@ class Forker:
 def _start_forker(main: Main, by: ForkContext | SpawnContext) -> tuple[socket.socket, BaseProcess]:
     ours, theirs = socket.socketpair()
     with theirs:
-        return ours, start_child(_fork_on_request, theirs, main, by=by)
+        return ours, start_child(_fork_on_request, theirs, ours, main, by=by)
 
 
-def _fork_on_request(requests: socket.socket, main: Main) -> None:
+def _fork_on_request(requests: socket.socket, workers_end: socket.socket, main: Main) -> None:
+    """It starts no thread, since on macOS the forks of a process that ever had one are not safe."""
+    workers_end.close()
     StopSignal()  # a signal to all of the worker's processes is for the worker to act on
     running: dict[BaseProcess, Connection] = {}
     while True:
@@ -95,4 +97,5 @@ def _fork_on_request(requests: socket.socket, main: Main) -> None:
 def _as_fork(main: Main, pipe: Connection, inherited: list[Connection | socket.socket]) -> None:
     for each in inherited:
         each.close()  # or the worker would not hear of the forker's death
+    end_with_parent()
     main(pipe)

@@ -14,7 +14,7 @@ from glasstree_service.jobs.heartbeat import Heartbeat, worker_name
 from glasstree_service.jobs.job_process import perform_one
 from glasstree_service.jobs.workflow import Workflows
 from glasstree_service.logs import fields, start_logging
-from glasstree_service.processes import StopSignal
+from glasstree_service.processes import StopSignal, end_with_parent
 from glasstree_service.settings import Settings
 from glasstree_service.store import rewriting
 from glasstree_service.store.queue import queue_client
@@ -31,11 +31,9 @@ def work(settings: Settings) -> None:
     """SIGTERM gives running jobs the time to end. SIGINT hands them back at once."""
     stop = StopSignal()
     start_logging(settings.log_level)
-    with (
-        closing(Forker(partial(perform_one, settings))) as forker,
-        closing(Service.open(settings)) as service,
-        worker_name(settings.home) as name,
-    ):
+    forker = Forker(partial(perform_one, settings))
+    end_with_parent()
+    with closing(forker), closing(Service.open(settings)) as service, worker_name(settings.home) as name:
         workflows = Workflows(service, name, forker, stop)
         with Heartbeat(service, name) as heartbeat:
             workflows.start()

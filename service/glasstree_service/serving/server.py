@@ -1,7 +1,6 @@
 """Start everything in order, and stop it in the reverse. This process only forks and watches."""
 
 import logging
-import shutil
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -30,8 +29,7 @@ def serve(settings: Settings, address: Address, metrics_folder: str, *, workers:
     with ProcessPoolExecutor(1, CHILDREN, end_with_parent) as apart:
         text = apart.submit(_prepare, settings, address, demo).result()
     stop, worker = StopSignal(), Supervised(partial(work, settings))
-    tidy = partial(shutil.rmtree, metrics_folder, ignore_errors=True)
-    web = start_child(serve_web, settings, address, workers, if_orphaned=tidy)
+    web = start_child(serve_web, settings, address, workers, metrics_folder)
     try:
         while web.is_alive() and not stop.is_given:
             if jobs:

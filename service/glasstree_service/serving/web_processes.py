@@ -2,6 +2,7 @@
 
 import gc
 import io
+import shutil
 import signal
 import sys
 import time
@@ -27,11 +28,12 @@ from glasstree_service.serving.upload_timeouts import without_stalls
 from glasstree_service.settings import Settings
 
 
-def serve_web(settings: Settings, address: Address, workers: int) -> None:
+def serve_web(settings: Settings, address: Address, workers: int, metrics_folder: str) -> None:
     """Returns after SIGTERM, once the requests under way are answered.
 
     Ctrl-C is for the parent to act on. Of two signals at once, another thread may take both, and granian sleeps on.
     """
+    end_with_parent(partial(shutil.rmtree, metrics_folder, ignore_errors=True))
     # granian has no setting for this. Were the name to change, it would only take more memory, which a test would see.
     WorkerProcess._spawn_method = CHILDREN.get_start_method()
     # A buffer has a lock, which granian may hold to log one death just as it forks to make up for another.
