@@ -189,7 +189,7 @@ def test_a_fault_far_down_a_long_file_gets_its_row(late, words):
         read_table(text)
     chunks = list(read_chunks(text))
     assert sum(map(len, chunks)) == 80_002
-    assert [number for chunk in chunks for number, _ in Origin.of(chunk).ragged] == [160_002]
+    assert [chunk.index[at] + 2 for chunk in chunks for at in Origin.of(chunk).ragged_among(chunk.index)] == [160_002]
 
 
 def test_rows_keep_their_numbers_in_a_filtered_frame():

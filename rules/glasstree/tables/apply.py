@@ -18,7 +18,7 @@ from glasstree.tables.doubts import table_notices
 from glasstree.tables.excluded_columns import EMPTY, why_excluded
 from glasstree.tables.infer import columns_of, marks_for_thousands, settled
 from glasstree.tables.lookup import LevelLookup
-from glasstree.tables.names import Names, did_you_mean, listed, nearest, quoted
+from glasstree.tables.names import Names, advice, listed, nearest, quoted
 from glasstree.tables.origin import Origin, RowNames, as_written, is_plain
 from glasstree.tables.quantities import measure
 from glasstree.tables.roles import check_subgroups, numbered, read_subgroups, read_weights
@@ -59,7 +59,7 @@ class _Reader:
     """What can be worked out once for a schema."""
 
     def __init__(self, schema: Schema) -> None:
-        self.names = Names([*schema.positions, schema.target.name, *schema.other_columns])
+        self.names = Names.of(schema)
         self._readings = {each.name: schema.reading_of(each) for each in (*schema.features, *schema.target.columns)}
         self._lookups: dict[str, LevelLookup] = {}
 
@@ -148,21 +148,24 @@ class _LaterTable:
         self.ragged = origin.ragged_among(frame.index)
         self.decimal = origin.decimal
 
+    def strangers(self) -> list[str]:
+        """A column that the model knows by its own name is no misspelling of another."""
+        return [column for column in self.positions if self.reader.names.get(column) is None]
+
     def series(self, name: str, *, as_quantity: bool = False) -> pd.Series:
         found = self.names.get(name)
         if found is None:
-            # A column that the model knows by its own name is no misspelling of another.
-            strangers = [column for column in self.positions if self.reader.names.get(column) is None]
-            advice = did_you_mean(name, strangers).replace("Did you mean", "Is it") or (
-                f" Its columns are {listed(list(self.positions))}." if self.positions else ""
-            )
-            raise InputError(f"The table has no column {quoted(name)}, which the model needs.{advice}", column=name)
+            near = nearest(name, self.strangers())
+            hint = f" Is it {quoted(near)}?" if near else f" Its columns are {listed(list(self.positions))}."
+            message = f"The table has no column {quoted(name)}, which the model needs.{hint * bool(self.positions)}"
+            raise InputError(message, column=name)
         series = self.frame.iloc[:, self.positions[found]]
         if as_quantity and is_plain(series) and self.reader.reading(name, self.decimal).notation != GROUPED[","]:
             return series
         return as_written(series)
 
-    def column(self, variable: Variable, series: pd.Series) -> TableColumn:
+    def column(self, variable: Variable, series: pd.Series | None = None) -> TableColumn:
+        series = self.series(variable.name) if series is None else series
         reading, levels = self.reader.reading(variable.name, self.decimal), variable.levels
         fractions = [mark for mark in MARKS if not levels and number(f"1{mark}234", reading.notation) < 2]
         return TableColumn(
@@ -297,10 +300,9 @@ def _has_outcomes(table: _LaterTable) -> bool:
     """Half an outcome, or a column that looks like a misspelt target, is a mistake that reading it will name."""
     target = table.schema.target
     if table.names.get(target.name):
-        return not (len(table.frame) and table.column(target, table.series(target.name)).gap_rows().all())
-    strangers = [column for column in table.positions if table.reader.names.get(column) is None]
+        return not (len(table.frame) and table.column(target).gap_rows().all())
     has_event = target.companion and not target.is_count and table.names.get(target.companion.name)
-    return bool(has_event or nearest(target.name, strangers) or not len(table.frame))
+    return bool(has_event or nearest(target.name, table.strangers()) or not len(table.frame))
 
 
 def _dataset(
@@ -330,7 +332,7 @@ def _dataset(
 def rows_with_outcome(schema: Schema, frame: pd.DataFrame) -> Integers | None:
     """Their positions, or None if every row has one."""
     table = _LaterTable(schema, frame)
-    target, *companion = (table.column(each, table.series(each.name)) for each in schema.target.columns)
+    target, *companion = map(table.column, schema.target.columns)
     return labelled_rows(target, schema.task, *companion)
 
 
@@ -354,9 +356,9 @@ def _groups(column: TableColumn) -> Integers:
 
 
 def _outcomes(table: _LaterTable, target: Target) -> Column:
-    column = table.column(target, table.series(target.name))
+    column = table.column(target)
     companion = target.companion
-    beside = table.column(companion, table.series(companion.name)) if companion else None
+    beside = table.column(companion) if companion else None
     if target.is_count:
         counts = time_at_risk.counts_of(column, _numbers(column))
         exposures = np.ones(len(counts)) if beside is None else time_at_risk.exposures_of(beside, _numbers(beside))
@@ -371,8 +373,8 @@ def _outcomes(table: _LaterTable, target: Target) -> Column:
     if codes.min() < 0:
         position = int((codes < 0).argmax())
         cell = column.cells.text_at(position).strip()
-        advice = did_you_mean(cell, target.classes) or f" They are {listed(target.classes)}."
-        raise column.refusal(position, f"{quoted(cell)} is not one of the model's classes.{advice}")
+        hint = advice(cell, target.classes, "They are")
+        raise column.refusal(position, f"{quoted(cell)} is not one of the model's classes.{hint}")
     return codes
 
 

@@ -45,8 +45,7 @@ def categories_of_numbers(quantities: Quantities) -> Categories:
 
 
 def categories_of_texts(column: TableColumn, texts: Texts) -> Categories:
-    spellings: list[str] = texts.spellings.to_pylist()
-    counts: list[int] = texts.counts.tolist()
+    spellings, counts = texts.strings, texts.counts.tolist()
     trimmed = [fold(text, keep_case=True) for text in spellings]
     recorded: list[int] = np.flatnonzero(~column.gap_spellings).tolist()
     keys = {trimmed[at].lower() for at in recorded}

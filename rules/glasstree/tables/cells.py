@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
+from itertools import compress
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -44,7 +46,7 @@ class Numbers:
         return spelling(self.values[position])
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Texts:
     """Each different text is held, and so interpreted, once."""
 
@@ -63,9 +65,18 @@ class Texts:
         used = counts > 0
         return cls(spellings.filter(used), recode(codes, used.cumsum() - 1), counts[used], point[used], comma[used])
 
-    @property
+    @cached_property
+    def strings(self) -> list[str]:
+        return list(self.spellings.to_pylist())
+
+    @cached_property
     def numerals(self) -> Flags:
         return ~(np.isnan(self.point) & np.isnan(self.comma))
+
+    @property
+    def two_ways(self) -> Flags:
+        """Such as 1,234 and 1.234."""
+        return np.abs(self.point - self.comma) > 0
 
     def take(self, positions: Integers) -> Self:
         return self.of(self.spellings, self.codes[positions], (self.point, self.comma))
@@ -75,7 +86,9 @@ class Texts:
         return "" if code == MISSING else str(self.spellings[code].as_py())
 
     def texts(self, chosen: Flags) -> list[str]:
-        return list(self.spellings.filter(chosen).to_pylist()) if chosen.any() else []
+        if len(chosen) <= FEW:
+            return list(compress(self.strings, chosen.tolist()))
+        return list(self.spellings.filter(chosen).to_pylist())
 
     def rows_with(self, chosen: Flags) -> Integers:
         return np.flatnonzero(np.append(chosen, False)[self.codes]) if chosen.any() else np.empty(0, np.intp)
@@ -85,7 +98,7 @@ class Texts:
         numerals = self.numerals
         if len(numerals) > FEW:
             padded = pc.match_substring_regex(pc.utf8_trim_whitespace(self.spellings), LEADING_ZERO)
-            numerals &= np.asarray(padded) | (self.point >= EXACT_WHOLE_NUMBERS)
+            numerals = numerals & (np.asarray(padded) | (self.point >= EXACT_WHOLE_NUMBERS))
         return any(is_code(text.strip()) for text in self.texts(numerals))
 
     def marks(self) -> list[Mark]:
@@ -105,7 +118,7 @@ def smallest_codes(levels: int) -> np.dtype[Any]:
 def recode(codes: Integers, new_codes: Integers) -> Integers:
     """Replace each code by its entry in `new_codes`. MISSING stays."""
     lookup = np.concatenate([new_codes, [MISSING]]).astype(smallest_codes(int(new_codes.max(initial=0)) + 1))
-    if np.array_equal(new_codes, np.arange(len(new_codes))):
+    if (new_codes == np.arange(len(new_codes))).all():
         return np.ascontiguousarray(codes, lookup.dtype)
     recoded = np.empty(len(codes), lookup.dtype)
     for start in range(0, len(codes), _CHUNK_ROWS):
@@ -126,11 +139,6 @@ def arrow_text(column: pd.Series) -> pa.ChunkedArray | None:
     """The column's own Arrow memory, if it is one of text."""
     is_text = isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow"
     return column.array.__arrow_array__() if is_text else None
-
-
-def may_hold(texts: pa.ChunkedArray, part: str) -> bool:
-    """Searches all the column's memory at once, which is far quicker than searching each cell."""
-    return any(part.encode() in stored.to_pybytes() for chunk in texts.chunks if (stored := chunk.buffers()[2]))
 
 
 def cells_of(column: pd.Series, marks: Collection[Mark] = ()) -> Cells:

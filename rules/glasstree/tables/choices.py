@@ -5,7 +5,7 @@ from typing import Any
 from glasstree.errors import InputError
 from glasstree.options import Options
 from glasstree.tables.lookup import LevelLookup
-from glasstree.tables.names import Names, did_you_mean, listed, quoted
+from glasstree.tables.names import Names, advice, quoted
 from glasstree.tree.schema import Level, Schema, fold
 
 _ONE_COLUMN = ("target", "event", "exposure", "weight", "group")
@@ -51,7 +51,7 @@ def _two_roles(name: str, first: str, second: str) -> InputError:
 
 def exact_options(options: Options, schema: Schema) -> Options:
     """The options with every column and class spelled, and typed, as the schema has it."""
-    options = with_exact_columns(options, Names([*schema.positions, schema.target.name, *schema.other_columns]))
+    options = with_exact_columns(options, Names.of(schema))
     exact: dict[str, Any] = {}
     if schema.target.horizon is not None:
         exact["horizon"] = schema.target.horizon
@@ -72,8 +72,6 @@ def find_class(schema: Schema, option: str, level: Level) -> Level:
         labelled = [each for each, words in target.value_labels if fold(words) == fold(str(level))]
         if len(labelled) == 1:
             return labelled[0]
-        advice = did_you_mean(level, target.classes) or f" Its classes are {listed(target.classes)}."
-        raise InputError(
-            f'Option `{option}`: "{target.name}" has no class {quoted(level)}.{advice}', column=target.name
-        )
+        hint = advice(level, target.classes, "Its classes are")
+        raise InputError(f'Option `{option}`: "{target.name}" has no class {quoted(level)}.{hint}', column=target.name)
     return target.classes[code]

@@ -39,9 +39,10 @@ class TableColumn:
     def spelling_values(self) -> Floats:
         """For text: the number that each spelling is or stands for, or NaN."""
         texts, reading = self._texts, self.reading
+        if not (reading.bounds or texts.numerals.any()):
+            return texts.point
         values = np.where(np.isnan(texts.point), texts.comma, texts.point)
-        two_ways = np.abs(texts.point - texts.comma) > 0
-        values[two_ways] = [number(text, reading.notation) for text in texts.texts(two_ways)]
+        values[texts.two_ways] = [number(text, reading.notation) for text in texts.texts(texts.two_ways)]
         if reading.bounds:
             values[~texts.numerals] = list(map(reading.bound, texts.texts(~texts.numerals)))
         return values
@@ -49,8 +50,8 @@ class TableColumn:
     @cached_property
     def gap_spellings(self) -> Flags:
         """For text: which spellings are gaps."""
-        words = np.isnan(self.spelling_values)
-        gaps = np.isin(self.spelling_values, self.reading.gap_numbers)
+        words, markers = np.isnan(self.spelling_values), self.reading.gap_numbers
+        gaps = np.isin(self.spelling_values, markers) if markers else np.zeros_like(words)
         gaps[words] = [is_gap(text, self.reading, self.among_words) for text in self._texts.texts(words)]
         return gaps
 

@@ -96,8 +96,7 @@ def check_strays(column: TableColumn, texts: Texts) -> None:
     if len(rows := column.strays):
         fix = "Correct the cell, or list it under `missing`. If the column holds codes, name it under `categorical`."
         raise column.not_a_number(int(rows[0]), fix + _other_rows(column, rows))
-    folded = list(map(fold, texts.spellings[:_MANY_CODES].to_pylist()))
-    if len(texts.counts) <= _MANY_CODES and any(map(_BAND.fullmatch, folded)):
+    if len(texts.counts) <= _MANY_CODES and any(map(_BAND.fullmatch, folded := list(map(fold, texts.strings)))):
         rows = texts.rows_with(np.array(list(map(_is_dated, folded))))
         if len(rows):
             cell = quoted(texts.text_at(rows[0]).strip())

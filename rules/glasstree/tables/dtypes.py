@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from glasstree.tables.cells import arrow_text, distinct_texts, may_hold
+from glasstree.tables.cells import arrow_text, distinct_texts
 from glasstree.tables.files.rectangle import frame_of
 from glasstree.tables.origin import Origin
 from glasstree.tables.values import (
@@ -16,7 +16,9 @@ from glasstree.tables.values import (
     MARKS,
     TRUTHS,
     Mark,
+    are_all_digits,
     are_gaps,
+    may_hold,
     opening_marks,
     plain_numbers,
     trimmed,
@@ -85,7 +87,7 @@ def _numbers(texts: pa.ChunkedArray, origin: Origin) -> _Typed | None:
     # Whether 37,5 makes a thousand of 1.250 is for training to weigh.
     if values is None or (mark == "," != origin.decimal and not origin.semicolons and may_hold(texts, ".")):
         return None
-    if not shown and all(pc.all(pc.ascii_is_decimal(chunk), min_count=0).as_py() for chunk in texts.chunks):
+    if not shown and are_all_digits(texts):
         return _Typed(values, is_same=texts.null_count < len(texts))
     # Cells such as 1,234 have two values, and so has 1.234 where the file looks as if commas were decimal marks.
     doubtful = "" if shown or origin.decimal else ",." if origin.semicolons else ","

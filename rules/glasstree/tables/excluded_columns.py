@@ -82,11 +82,11 @@ def is_date(folded: str) -> bool:
     return len(folded) < 50 and _DATE.fullmatch(folded) is not None
 
 
-@lru_cache(maxsize=8192)
 def words_in(name: str) -> str:
     return " ".join(_NAME_PARTS.findall(name[:100])).lower()
 
 
+@lru_cache(maxsize=8192)
 def name_suggests(name: str) -> str | None:
     words = words_in(name)
     patterns = {"person": _PERSONAL, "code": _CODED, "serial": _SERIAL, "date": _DATED}
@@ -127,8 +127,8 @@ def _opens_like_a_measurement(values: Floats) -> bool:
     if float(values[0]) % 1 > 0:
         return True
     for opening in (values[:_FEW_ROWS], values[:_MANY_ROWS]):
-        recorded = opening[opening == opening]
-        if len(recorded) and recorded.max() < _SIX_DIGITS and len(pd.unique(recorded)) < 0.9 * len(recorded):
+        recorded = np.sort(opening[opening == opening])
+        if 10 * np.count_nonzero(recorded[1:] == recorded[:-1]) > len(recorded) and recorded[-1] < _SIX_DIGITS:
             return True
     return False
 

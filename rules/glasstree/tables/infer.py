@@ -127,7 +127,7 @@ def _with_notation(
     column: TableColumn, texts: Texts, numerals: Flags, marks: dict[str, Mark | None]
 ) -> tuple[TableColumn, Flags]:
     """The column with its way of writing numbers, and the numerals that do not keep to it."""
-    two_ways = numerals & (np.abs(texts.point - texts.comma) > 0)
+    two_ways = numerals & texts.two_ways
     shown = texts.marks()
     if not shown and not two_ways.any():
         return column, two_ways

@@ -76,7 +76,7 @@ class LevelLookup:
     def codes(self, column: TableColumn) -> Integers:
         cells, reading = column.cells, column.reading
         if not isinstance(cells, Numbers):
-            found, distinct = cells.codes, cells.spellings.to_pylist()
+            found, distinct = cells.codes, list[object](cells.strings)
             if not self._are_words:
                 values = column.spelling_values.tolist()
                 distinct = [text if math.isnan(value) else value for text, value in zip(distinct, values, strict=True)]

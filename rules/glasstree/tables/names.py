@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import AnyStr
+from typing import AnyStr, Self
 
 from glasstree.errors import InputError
-from glasstree.tree.schema import Level, fold
+from glasstree.tree.schema import Level, Schema, fold
 from glasstree.wording import one_line
 
 BYTE_ORDER_MARK = "\ufeff"
@@ -40,6 +40,11 @@ def did_you_mean(word: Level, known: Iterable[Level]) -> str:
     """A sentence to append to a message, or nothing."""
     spelling = nearest(word, known)
     return "" if spelling is None else f" Did you mean {quoted(spelling)}?"
+
+
+def advice(word: Level, known: Sequence[Level], lead: str) -> str:
+    """A sentence to append to a message: the nearest spelling, or else all of them after `lead`."""
+    return did_you_mean(word, known) or (f" {lead} {listed(known)}." if known else "")
 
 
 def not_unicode() -> InputError:
@@ -84,6 +89,11 @@ class Names:
     def __init__(self, names: Iterable[str]) -> None:
         self._by_key = {fold(name): name for name in names}
 
+    @classmethod
+    def of(cls, schema: Schema) -> Self:
+        """The columns of a model's training table."""
+        return cls([*schema.positions, schema.target.name, *schema.other_columns])
+
     def get(self, name: str) -> str | None:
         return self._by_key.get(fold(name))
 
@@ -92,8 +102,7 @@ class Names:
         found = self.get(valid_text(name))
         if found is None:
             known = list(self._by_key.values())
-            advice = did_you_mean(name, known) or (f" Its columns are {listed(known)}." if known else "")
-            raise InputError(f"{complaint} {quoted(name)}.{advice}", column=name)
+            raise InputError(f"{complaint} {quoted(name)}.{advice(name, known, 'Its columns are')}", column=name)
         return found
 
     def named_by(self, option: str, name: str) -> str:

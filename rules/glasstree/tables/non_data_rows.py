@@ -10,16 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glasstree.errors import InputError
-from glasstree.tables.cells import arrow_text, may_hold, spelt
+from glasstree.tables.cells import arrow_text, spelt
 from glasstree.tables.names import is_unnamed, quoted
 from glasstree.tables.origin import RowNames
-from glasstree.tables.values import MEASUREMENT, is_failed_sum, is_number, spelling
+from glasstree.tables.values import MEASUREMENT, is_failed_sum, is_number, may_hold, spelling, trimmed
 from glasstree.tree.arrays import Flags, Integers
 from glasstree.tree.schema import NUMERIC_GAP_WORDS, fold
 
 _NEIGHBOURS = 100
 _LAST_ROWS = 4
 _FEWEST_TERMS = 3
+_LONGEST_GROUP = 100_000  # of rows above a first subtotal
 _ROUNDING = 1e-3  # a spreadsheet saves numbers as it shows them
 _TWIN = re.compile(r" \(column \d+\)$")
 _SUMMARY = re.compile(
@@ -49,22 +50,20 @@ def _rows_where(piece: pd.DataFrame, holds: Callable[[pd.Series], Flags]) -> Int
 
 
 def _is_blank(column: pd.Series) -> Flags:
-    if (texts := arrow_text(column)) is not None:
-        return np.asarray(pc.or_(pc.utf8_is_space(texts), pc.equal(pc.binary_length(texts), 0)).fill_null(True))
-    return _holds(column, "") | column.isna().to_numpy()
+    return _holds(column, "")
 
 
 def _is_own_name(column: pd.Series) -> Flags:
     name = str(column.name)
-    return _is_blank(column) if is_unnamed(name) else _holds(column, _TWIN.sub("", name))
+    return _holds(column, "" if is_unnamed(name) else _TWIN.sub("", name))
 
 
 def _holds(column: pd.Series, text: str) -> Flags:
+    """Whatever its outer spaces. A gap holds the empty text."""
     if (texts := arrow_text(column)) is not None:
-        return np.asarray(pc.equal(pc.ascii_trim_whitespace(texts), text).fill_null(False))
-    if column.dtype != object:
-        return np.zeros(len(column), bool)
-    return np.array([isinstance(cell, str) and cell.strip() == text for cell in column.to_numpy()], bool)
+        texts = pa.chunked_array([trimmed(chunk)[0] for chunk in texts.chunks], texts.type)
+        return np.asarray(pc.equal(texts, text).fill_null(not text))
+    return np.array([spelling(cell).strip() == text for cell in column.tolist()], bool)
 
 
 def _texts(rows: pd.DataFrame) -> list[list[str]]:
@@ -133,7 +132,7 @@ def _check_subtotals(frame: pd.DataFrame) -> None:
     for at in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]).tolist():
         column = frame.iloc[:, at]
         texts = arrow_text(column) or pa.chunked_array([spelt(column)])
-        if not (may_hold(texts, "otal") or may_hold(texts, "OTAL")):
+        if not any(may_hold(texts[:_LONGEST_GROUP], ending) for ending in ("otal", "OTAL")):
             continue
         rows = np.flatnonzero(pc.match_substring(texts, "total", ignore_case=True).fill_null(False))
         for _, numbers in frame.select_dtypes("number").items() if len(rows) else ():

@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from glasstree.errors import InputError
 from glasstree.limits import UNLIMITED, Limits
 from glasstree.tables.dtypes import typed_frame
 from glasstree.tables.files.formats import raw_table
@@ -16,7 +15,7 @@ from glasstree.tables.files.rectangle import Piece, RawTable, Request
 from glasstree.tables.files.sources import Source, opened
 from glasstree.tables.non_data_rows import check_rows, without_idle_cells
 from glasstree.tables.origin import Origin
-from glasstree.tables.values import MARKS, Mark
+from glasstree.tables.values import Mark
 
 _CHUNK_ROWS = 65_536
 
@@ -36,9 +35,9 @@ def read_table(
     `expect` names columns that the table should have, which helps to find its header, separator and sheet.
     `decimal` says what 1,234 and 1.234 are where their column does not show it.
     """
-    request = Request(limits, sheet, _listed(names), _listed(expect))
+    request = Request(limits, sheet, _listed(names), _listed(expect), decimal)
     with opened(source, limits) as file:
-        return _whole(raw_table(file, request), decimal, request)
+        return _whole(raw_table(file, request), request)
 
 
 def frame_from_rows(
@@ -46,7 +45,7 @@ def frame_from_rows(
 ) -> pd.DataFrame:
     """The frame that `read_table` gives for these rows as JSON."""
     limits.check(rows=len(rows))
-    return _whole(RawTable(lambda: pieces_of_rows(rows, limits)), decimal, Request(limits))
+    return _whole(RawTable(lambda: pieces_of_rows(rows, limits)), Request(limits, decimal=decimal))
 
 
 def read_chunks(
@@ -63,12 +62,11 @@ def read_chunks(
     The whole file is read once before this returns, so a refusal comes before any chunk. A record that cannot be read
     is not refused: its chunk's origin says why, and `encode_leniently` gives it a problem.
     """
-    request = Request(limits, sheet, _listed(names), _listed(expect), by_record=True)
+    request = Request(limits, sheet, _listed(names), _listed(expect), decimal, by_record=True)
     with ExitStack() as stack:
         raw = raw_table(stack.enter_context(opened(source, limits)), request)
-        origin = _origin(raw, decimal)
         columns = list(dict.fromkeys(name for piece in _pieces(raw, request) for name in piece.cells.columns))
-        chunks = _chunks(_pieces(raw, request), columns, origin, stack.pop_all())
+        chunks = _chunks(_pieces(raw, request), columns, replace(raw.origin, decimal=decimal), stack.pop_all())
     # Once started, the generator closes the file however it is left.
     next(chunks)
     return chunks
@@ -82,12 +80,6 @@ def sheets_of(frame: pd.DataFrame) -> tuple[str | None, tuple[str, ...]]:
 
 def _listed(names: Sequence[str] | None) -> Sequence[str]:
     return [names] if isinstance(names, str) else [] if names is None else list(map(str, names))
-
-
-def _origin(raw: RawTable, decimal: Mark | None) -> Origin:
-    if decimal is not None and decimal not in MARKS:
-        raise InputError('`decimal` must be "." or ",".')
-    return replace(raw.origin, decimal=decimal)
 
 
 def _pieces(raw: RawTable, request: Request) -> Iterator[Piece]:
@@ -110,14 +102,14 @@ def _joined(pieces: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([piece.dropna(axis=1, how="all") for piece in (first, *rest)]).reindex(columns=names)
 
 
-def _whole(raw: RawTable, decimal: Mark | None, request: Request) -> pd.DataFrame:
-    origin = _origin(raw, decimal)
+def _whole(raw: RawTable, request: Request) -> pd.DataFrame:
     frame = _joined([piece.cells for piece in _pieces(raw, request)])
     request.limits.check(columns=len(frame.columns))
     skipped = int(frame.index[0]) if len(frame) else 0
     is_unbroken = not len(frame) or frame.index[-1] - skipped == len(frame) - 1
     frame.index = pd.RangeIndex(len(frame)) if is_unbroken else frame.index - skipped
-    typed = typed_frame(frame, replace(origin, first_row=(origin.first_row or 0) + skipped))
+    first_row = (raw.origin.first_row or 0) + skipped
+    typed = typed_frame(frame, replace(raw.origin, first_row=first_row, decimal=request.decimal))
     if raw.laid_out_by_hand:
         check_rows(typed)
     return typed

@@ -47,7 +47,7 @@ def numbered(column: TableColumn) -> Integers:
     cells = column.cells
     if isinstance(cells, Numbers):
         return pd.factorize(cells.values)[0]
-    merged, _ = pd.factorize(np.array(list(map(fold, cells.spellings.to_pylist())), object))
+    merged, _ = pd.factorize(np.array(list(map(fold, cells.strings)), object))
     codes = recode(cells.codes, np.where(column.gap_spellings, MISSING, merged))
     return pd.factorize(np.where(codes == MISSING, np.nan, codes))[0]
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from glasstree.tables.names import quoted
-from glasstree.tree.arrays import Flags, Floats
+from glasstree.tree.arrays import Flags, Floats, Integers
 from glasstree.tree.schema import NUMERIC_GAP_WORDS, CellReading, Notation, fold
 
 Mark: TypeAlias = Literal[".", ","]
@@ -61,6 +61,8 @@ def readings(text: str) -> tuple[float, float]:
     text = text.strip()
     if len(text) < 16 and text.isascii() and text.isdigit():
         return float(text), float(text)
+    if text[:1].isalpha():
+        return math.nan, math.nan
     return _reading(text, "."), _reading(text, ",")
 
 
@@ -73,10 +75,10 @@ def _reading(text: str, mark: Mark) -> float:
 
 def all_readings(texts: pa.Array) -> tuple[Floats, Floats]:
     """`readings` of each text."""
-    both = np.full((2, len(texts)), np.nan)
     if len(texts) <= FEW:
-        both.T[:] = np.reshape([readings(text) for text in texts.to_pylist()], (-1, 2))
+        both = np.array(list(map(readings, texts.to_pylist()))).reshape(-1, 2).T
         return both[0], both[1]
+    both = np.full((2, len(texts)), np.nan)
     texts = pc.utf8_trim_whitespace(texts)
     for values, mark in zip(both, MARKS, strict=True):
         fits = pc.match_substring_regex(texts, NUMBER[mark])
@@ -87,14 +89,28 @@ def all_readings(texts: pa.Array) -> tuple[Floats, Floats]:
     return both[0], both[1]
 
 
+def text_bytes(texts: pa.Array) -> tuple[NDArray[np.uint8], Integers]:
+    """Arrow's own memory: the texts end to end, and their bounds in that."""
+    _, offsets, stored = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
+    return np.frombuffer(stored or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0] if bounds[0] else bounds
+
+
+def may_hold(texts: pa.ChunkedArray, part: str) -> bool:
+    """Searches the texts end to end, which is far quicker than searching each."""
+    return any(part.encode() in text_bytes(chunk)[0].tobytes() for chunk in texts.chunks)
+
+
+def are_all_digits(texts: pa.ChunkedArray) -> bool:
+    return all(_are_digits(text_bytes(chunk)[0]).all() for chunk in texts.chunks)
+
+
 class EndBytes:
-    """Each text's first and last byte, from Arrow's memory. They settle most cells far sooner than a pattern does."""
+    """Each text's first and last byte. They settle most cells far sooner than a pattern does."""
 
     def __init__(self, texts: pa.Array) -> None:
-        _, offsets, stored = texts.buffers()
-        bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
-        self.bytes = np.frombuffer(stored[bounds[0] : bounds[-1]] if bounds[-1] > bounds[0] else b"?", np.uint8)
-        self.bounds = bounds - bounds[0] if bounds[0] else bounds
+        stored, self.bounds = text_bytes(texts)
+        self.bytes = stored if len(stored) else np.frombuffer(b"?", np.uint8)
         self.filled: Flags = self.bounds[1:] > self.bounds[:-1]
         if texts.null_count:
             self.filled &= np.asarray(texts.is_valid())
@@ -175,7 +191,8 @@ def reads_two_ways(cell: object) -> bool:
 
 def is_number(text: str) -> bool:
     """Whether it is written as one, with either decimal mark."""
-    return any(pattern.match(text.strip()) for pattern in _NUMBER.values())
+    text = text.strip()
+    return bool(_NUMBER["."].match(text) or _NUMBER[","].match(text))
 
 
 def is_code(numeral: str) -> bool:

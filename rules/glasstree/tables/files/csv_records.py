@@ -56,7 +56,8 @@ def split_file(text: TextIO, separator: str, width: int) -> Iterator[Records]:
 
 def _blocks(text: TextIO, separator: str, width: int) -> Iterator[Block]:
     size = min(max(_CHARACTERS_FOR_A_COLUMN * width, _SHORTEST_BLOCK), _LONGEST_BLOCK)
-    rest, following = "", read_lines(text, size)
+    # The first is short, as titles and headers often need mending where the rest does not.
+    rest, following = "", read_lines(text, size // 8)
     while True:
         lines = rest + following
         # Only for speed: a block that ends inside a cell would have to be mended.

@@ -8,7 +8,7 @@ from glasstree.tables.files.decoding import NUL, decoded, encoding_of, not_text,
 from glasstree.tables.files.delimited import read_csv
 from glasstree.tables.files.json_rows import is_json, read_json
 from glasstree.tables.files.rectangle import RawTable, Request
-from glasstree.tables.files.sources import opening
+from glasstree.tables.files.sources import first_bytes
 
 _OPENING = 4096
 _FORMATS = {
@@ -34,7 +34,7 @@ _REFUSED_TEXT = {
 
 
 def format_of(file: IO[bytes]) -> str:
-    start = opening(file, _OPENING)
+    start = first_bytes(file, _OPENING)
     return next((name for name, signature in _FORMATS.items() if re.match(signature, start)), "text")
 
 
@@ -64,7 +64,7 @@ def raw_table(file: IO[bytes], request: Request) -> RawTable:
 
 def _text_at_start(file: IO[bytes]) -> tuple[str, str]:
     """The encoding, and the first lines."""
-    start = opening(file, _OPENING)
+    start = first_bytes(file, _OPENING)
     for signature, what in _REFUSED.items():
         if re.match(signature, start):
             raise _refusal(what)

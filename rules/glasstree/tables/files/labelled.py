@@ -1,8 +1,6 @@
 """SPSS, Stata and SAS files, with the labels and missing values that they declare."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
@@ -11,12 +9,16 @@ import pyreadstat
 
 from glasstree.errors import InputError
 from glasstree.limits import Limits
-from glasstree.tables.files.rectangle import Piece, RawTable, frame_of, header_names, typed_column
+from glasstree.tables.files.rectangle import Piece, RawTable, damage_reported, frame_of, header_names, typed_column
 from glasstree.tables.floats import as_printed
 from glasstree.tables.origin import Declared, Origin
 from glasstree.tree.schema import Level
 
 _PROGRAMS = {"sav": "SPSS", "dta": "Stata", "sas7bdat": "SAS", "xport": "SAS"}
+_DAMAGED = (
+    "The {} file is damaged or cut short, or its text is not in the encoding that it states. "
+    "Save it again, or export it as CSV."
+)
 _CELL_BYTES = 8
 _MOST_CODES_IN_A_RANGE = 100
 _XPORT_RECORD_BYTES = 80
@@ -29,7 +31,7 @@ def read_labelled(file: IO[bytes], kind: str, limits: Limits) -> RawTable:
         file.seek(0)
         # Only SPSS declares ordinary values missing. The others' special values, such as .a, come as gaps.
         settings |= {"user_missing": True} if kind == "sav" else {}
-        with _damage_reported(_PROGRAMS[kind]):
+        with damage_reported(_DAMAGED.format(_PROGRAMS[kind])):
             return getattr(pyreadstat, f"read_{kind}")(file, output_format="dict", **settings)  # type: ignore[no-any-return]
 
     _, about = read(metadataonly=True)
@@ -74,17 +76,6 @@ def _check_transport(file: IO[bytes], row_bytes: int) -> None:
     is_padded = not len(data) % _XPORT_RECORD_BYTES and rest < _XPORT_RECORD_BYTES and data.endswith(b" " * rest)
     if not is_padded or (stated.isdigit() and rows < int(stated)):
         raise InputError("The SAS file is damaged or cut short. Copy it again.")
-
-
-@contextmanager
-def _damage_reported(program: str) -> Iterator[None]:
-    try:
-        yield
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError, LookupError):
-        raise InputError(
-            f"The {program} file is damaged or cut short, or its text is not in the encoding that it states. "
-            "Save it again, or export it as CSV."
-        ) from None
 
 
 def _missing_codes(column: pd.Series, ranges: list[dict[str, Any]]) -> tuple[Level, ...]:

@@ -1,7 +1,6 @@
 """Parquet files."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any
 
 import pandas as pd
@@ -9,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from glasstree.errors import InputError
 from glasstree.limits import Limits
-from glasstree.tables.files.rectangle import Piece, RawTable
+from glasstree.tables.files.rectangle import Piece, RawTable, damage_reported
 from glasstree.tables.floats import as_printed
 from glasstree.tables.names import column_names, listed
 from glasstree.tables.origin import Declared, Origin
 
+_DAMAGED = "The Parquet file is damaged, cut short or encrypted. Export it again."
 _PIECE_ROWS = 65_536
 _DIGITS_IN_A_FLOAT = 15
 _PANDAS_INDEX = "__index_level_"
@@ -25,7 +24,7 @@ _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.bool
 
 
 def read_parquet(file: IO[bytes], limits: Limits) -> RawTable:
-    with _damage_reported():
+    with damage_reported(_DAMAGED):
         parquet = pq.ParquetFile(file)
         metadata, fields = parquet.metadata, parquet.schema_arrow
         limits.check(rows=metadata.num_rows, columns=len(fields))
@@ -52,16 +51,6 @@ def _orders(parquet: pq.ParquetFile, ordered: list[str]) -> dict[str, Declared]:
     return {name: Declared(ordered=tuple(column.dictionary.cast(pa.string()).to_pylist())) for name, column in columns}
 
 
-@contextmanager
-def _damage_reported() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, OverflowError):
-        raise InputError("The Parquet file is damaged, cut short or encrypted. Export it again.") from None
-
-
 def _pieces(file: IO[bytes], wanted: list[str], chunks: list[Any], limits: Limits) -> Iterator[Piece]:
     # Text that is stored once and used in many rows is measured before it is spelled out.
     text = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
@@ -70,7 +59,7 @@ def _pieces(file: IO[bytes], wanted: list[str], chunks: list[Any], limits: Limit
     longest = max((chunk.total_uncompressed_size for chunk in by_prefix), default=1)
     rows = min(_PIECE_ROWS, max(limits.max_bytes // max(longest, 1), 64))
     names, done, size = column_names(wanted), 0, 0
-    with _damage_reported():
+    with damage_reported(_DAMAGED):
         parquet = pq.ParquetFile(file, read_dictionary=sorted(as_dictionary.intersection(wanted)), pre_buffer=False)
         for batch in parquet.iter_batches(rows, columns=wanted, use_threads=False):
             size += sum(map(_unpacked_bytes, batch.columns))

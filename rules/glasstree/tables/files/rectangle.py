@@ -1,7 +1,9 @@
 """What every format's reader is asked, and what it gives: pieces of a table, with cells as the file has them."""
 
+import errno
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +14,7 @@ from glasstree.errors import InputError
 from glasstree.limits import Limits
 from glasstree.tables.names import column_names
 from glasstree.tables.origin import Origin
+from glasstree.tables.values import MARKS, Mark
 from glasstree.tree.schema import fold
 
 
@@ -21,7 +24,12 @@ class Request:
     sheet: str | None = None
     names: Sequence[str] = ()  # for a file with no header
     expect: Sequence[str] = ()
+    decimal: Mark | None = None
     by_record: bool = False  # for a batch, where a record that cannot be read is its own problem
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, *MARKS):
+            raise InputError('`decimal` must be "." or ",".')
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,6 +43,20 @@ class RawTable:
     pieces: Callable[[], Iterator[Piece]]  # at least one; they may differ in columns that they leave empty
     origin: Origin = field(default_factory=lambda: Origin(first_row=1))
     laid_out_by_hand: bool = False  # may have empty rows, units and totals
+
+
+@contextmanager
+def damage_reported(message: str) -> Iterator[None]:
+    """Round a library's reader. Each has many exceptions for a broken file, and a panic in Rust is not even one."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except BaseException as error:
+        is_damage = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if not is_damage or getattr(error, "errno", None) == errno.ENOSPC:
+            raise
+        raise InputError(message) from None
 
 
 def header_names(header: Sequence[str], limits: Limits) -> tuple[list[str], tuple[str, ...]]:

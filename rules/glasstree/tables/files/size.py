@@ -8,7 +8,7 @@ from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 from glasstree.tables.files.formats import format_of
-from glasstree.tables.files.sources import opening
+from glasstree.tables.files.sources import first_bytes
 
 _SAMPLE_BYTES = 2 << 20
 _TEXT_BYTES_IN_A_CELL = 5
@@ -21,7 +21,7 @@ _SEPARATORS = b",;\t|\n"
 def estimate_cells(file: IO[bytes]) -> int:
     """Long text counts as several cells. A gzip file is judged by its start, and a damaged file is empty."""
     try:
-        if opening(file, 2) != b"\x1f\x8b":
+        if first_bytes(file, 2) != b"\x1f\x8b":
             return _cells(file)
         with gzip.GzipFile(fileobj=file, mode="rb") as packed:
             sample = io.BytesIO(packed.read(_SAMPLE_BYTES))
@@ -59,6 +59,6 @@ def _parquet_cells(file: IO[bytes]) -> int:
 
 
 def _text_cells(file: IO[bytes]) -> int:
-    sample, size = opening(file, _SAMPLE_BYTES), file.seek(0, os.SEEK_END)
+    sample, size = first_bytes(file, _SAMPLE_BYTES), file.seek(0, os.SEEK_END)
     separators = sum(map(sample.count, _SEPARATORS)) * size // max(len(sample), 1)
     return max(separators, size // _TEXT_BYTES_IN_A_CELL)

@@ -1,30 +1,34 @@
 """xlsx, ods and xls workbooks."""
 
-import struct
-import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from io import StringIO
 from itertools import islice
 from typing import IO, Any
-from xml.parsers.expat import ExpatError
-from zipfile import BadZipFile
 
 import pandas as pd
 import xlrd
-from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from glasstree.errors import InputError
 from glasstree.limits import Limits
 from glasstree.tables.files.header import OPENING_ROWS, Opening
-from glasstree.tables.files.rectangle import Piece, RawTable, Request, frame_of, header_names, typed_column
+from glasstree.tables.files.rectangle import (
+    Piece,
+    RawTable,
+    Request,
+    damage_reported,
+    frame_of,
+    header_names,
+    typed_column,
+)
 from glasstree.tables.files.workbook_parts import NO_RESULT, check_area, unpacked_workbook
 from glasstree.tables.names import Names, did_you_mean, is_unnamed, listed, quoted
 from glasstree.tables.origin import Origin
 from glasstree.tables.values import spelling
 
+_DAMAGED = "The workbook is damaged, cut short or has a password. Open it and save it again."
 _PIECE_CELLS = 500_000
 
 
@@ -43,7 +47,7 @@ class _Workbook:
 
 
 def read_workbook(file: IO[bytes], request: Request, *, is_xls: bool) -> RawTable:
-    with _damage_reported():
+    with damage_reported(_DAMAGED):
         book = _xls(file, request.limits) if is_xls else _zipped(file, request.limits)
         candidates = [_named_sheet(book, str(request.sheet))] if request.sheet else book.visible
         name, sheet, header, above = _best_sheet(book, candidates, request)
@@ -52,21 +56,6 @@ def read_workbook(file: IO[bytes], request: Request, *, is_xls: bool) -> RawTabl
     remark = f"Sheet {quoted(name)} was read, and not {listed(others)}. To read another, set `sheet`."
     origin = Origin(above + 1, remark=remark if others else None, sheet=name, sheets=tuple(book.visible), twins=twins)
     return RawTable(partial(_pieces, sheet, names, above, request), origin, laid_out_by_hand=True)
-
-
-@contextmanager
-def _damage_reported() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except BaseException as error:
-        # The readers have an exception for each way to be broken, and a panic in Rust is not even an Exception.
-        damage = (BadZipFile, CalamineError, ExpatError, xlrd.XLRDError, xlrd.compdoc.CompDocError, zlib.error)
-        general = (AssertionError, ArithmeticError, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError)
-        if not isinstance(error, (*damage, *general, struct.error)) and type(error).__name__ != "PanicException":
-            raise
-        raise InputError("The workbook is damaged, cut short or has a password. Open it and save it again.") from None
 
 
 def _zipped(file: IO[bytes], limits: Limits) -> _Workbook:
@@ -176,7 +165,7 @@ def _pieces(sheet: _Sheet, names: list[str], above: int, request: Request) -> It
     rows, needed = islice(_rows(sheet), above, None), Names(request.expect)
     done, size = 0, _PIECE_CELLS // len(names) + 1
     while True:
-        with _damage_reported():
+        with damage_reported(_DAMAGED):
             batch = list(islice(rows, size))
         columns: dict[str, Any] = {}
         faults: dict[int, InputError] = {}
