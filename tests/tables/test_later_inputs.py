@@ -12,6 +12,7 @@ import glasstree
 from glasstree.errors import InputError
 from glasstree.options import Options
 from glasstree.tables import cell_values, encode, encode_labelled, encode_leniently, nearest, parse_row, read_chunks
+from glasstree.tables.origin import Declared, Origin
 from glasstree.tree.arrays import MISSING, UNSEEN
 from glasstree.tree.schema import Unseen
 from tests.tables.writing import as_csv, as_xlsx, prepared, read
@@ -127,6 +128,10 @@ def test_a_labelled_table_is_read_with_the_models_classes():
     dataset = encode_labelled(SCHEMA, read("age,SEX,Y\n1,male,LOW\n2,male,\n3,female,low\n"), options, [SCHEMA["Age"]])
     assert (dataset.outcomes.tolist(), dataset.summary.rows_dropped, dataset.weights) == ([1, 1], 1, None)
     assert [(found.name, found.levels) for found in dataset.subgroups] == [("sex", ("Female", "Male"))]
+    labelled = Origin(declared={"site": Declared(value_labels=((1, "North"), (2, "South")))})
+    frame = labelled.attach(pd.DataFrame({"site": [1, 2], "y": "low"}))
+    [sites] = encode_labelled(SCHEMA, frame, Options(target="y", subgroups=("site",)), []).subgroups
+    assert sites.labels == ("North", "South")
     with pytest.raises(InputError, match=r'row 4: "hihg" is not one of .* Did you mean "high"'):
         encode_labelled(SCHEMA, read("age,y\n1,low\n2,\n3,hihg\n"), options, [])
 

@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +10,7 @@ import pandas as pd
 
 from glasstree.errors import InputError
 from glasstree.options import Options
-from glasstree.tables import time_at_risk
-from glasstree.tables.cells import Numbers, cell_list, cells_of, spelt
+from glasstree.tables.cells import cell_list, cells_of, spelt
 from glasstree.tables.columns import TableColumn, names_of
 from glasstree.tables.dataset import Dataset, Subgroups, TableSummary
 from glasstree.tables.doubts import table_notices
@@ -20,9 +19,9 @@ from glasstree.tables.infer import columns_of, marks_for_thousands, settled
 from glasstree.tables.lookup import LevelLookup
 from glasstree.tables.names import Names, advice, listed, nearest, quoted
 from glasstree.tables.origin import Origin, RowNames, as_written, is_plain
-from glasstree.tables.quantities import measure
 from glasstree.tables.roles import check_subgroups, numbered, read_subgroups, read_weights
-from glasstree.tables.targets import check_magnitude, labelled_rows
+from glasstree.tables.targets import labelled_rows
+from glasstree.tables.time_at_risk import paired_outcomes
 from glasstree.tables.values import (
     GROUPED,
     MARKS,
@@ -276,8 +275,8 @@ def encode_labelled(
 ) -> Dataset:
     """A table to judge a model on. Features that are not `needed`, and weights and groups, are read where given."""
     kept = rows_with_outcome(schema, frame)
-    labelled = frame if kept is None else frame.iloc[kept]
-    return _dataset(_LaterTable(schema, labelled), frame, options, needed, _outcomes)
+    table = _LaterTable(schema, frame if kept is None else frame.iloc[kept])
+    return _dataset(table, frame, options, needed, _outcomes(table, schema.target))
 
 
 def encode_for_evaluation(
@@ -293,7 +292,7 @@ def encode_for_evaluation(
             check_subgroups(column)
     if _has_outcomes(table):
         return encode_labelled(schema, frame, options, needed)
-    return _dataset(table, frame, options, needed, lambda *_: np.empty((len(frame), 0)))
+    return _dataset(table, frame, options, needed, np.empty((len(frame), 0)))
 
 
 def _has_outcomes(table: _LaterTable) -> bool:
@@ -306,11 +305,7 @@ def _has_outcomes(table: _LaterTable) -> bool:
 
 
 def _dataset(
-    table: _LaterTable,
-    whole: pd.DataFrame,
-    options: Options,
-    needed: Sequence[Feature] | None,
-    outcomes: Callable[[_LaterTable, Target], Column],
+    table: _LaterTable, whole: pd.DataFrame, options: Options, needed: Sequence[Feature] | None, outcomes: Column
 ) -> Dataset:
     """`table` holds the rows of `whole` that are kept."""
     schema = table.schema
@@ -320,7 +315,7 @@ def _dataset(
     return Dataset(
         schema=schema,
         columns=encode(schema, table.frame, features),
-        outcomes=outcomes(table, schema.target),
+        outcomes=outcomes,
         summary=summary,
         weights=read_weights(others[options.weight]) if options.weight in others else None,
         groups=_groups(others[options.group]) if options.group in others else None,
@@ -343,7 +338,7 @@ def _other_columns(table: _LaterTable, options: Options) -> dict[str | None, Tab
         return {}
     origin = Origin.of(table.frame)
     frame = pd.DataFrame({name: table.series(name).array for name in names}, table.frame.index)
-    columns = [replace(column, rows=table.rows) for column in columns_of(frame, options)]
+    columns = columns_of(origin.attach(frame), options)
     marks = marks_for_thousands(columns, origin)
     return {column.name: settled(column, marks) for column in columns}
 
@@ -357,18 +352,10 @@ def _groups(column: TableColumn) -> Integers:
 
 def _outcomes(table: _LaterTable, target: Target) -> Column:
     column = table.column(target)
-    companion = target.companion
-    beside = table.column(companion) if companion else None
-    if target.is_count:
-        counts = time_at_risk.counts_of(column, _numbers(column))
-        exposures = np.ones(len(counts)) if beside is None else time_at_risk.exposures_of(beside, _numbers(beside))
-        return np.column_stack([counts, exposures])
-    if companion and beside is not None:
-        return np.column_stack(
-            [time_at_risk.times_of(column, _numbers(column)), time_at_risk.events_of(beside, companion)]
-        )
+    if target.is_count or target.companion:
+        return paired_outcomes(target, column, table.column(target.companion) if target.companion else None)
     if not target.classes:
-        return _numbers(column)
+        return column.outcome_numbers()
     codes = LevelLookup(target.classes, target.keeps_case).codes(column)
     if codes.min() < 0:
         position = int((codes < 0).argmax())
@@ -376,14 +363,6 @@ def _outcomes(table: _LaterTable, target: Target) -> Column:
         hint = advice(cell, target.classes, "They are")
         raise column.refusal(position, f"{quoted(cell)} is not one of the model's classes.{hint}")
     return codes
-
-
-def _numbers(column: TableColumn) -> Floats:
-    values, unreadable = column.numbers()
-    if len(unreadable):
-        raise column.not_a_number(int(unreadable[0]), _FIX)
-    check_magnitude(column, measure(Numbers(values)))
-    return values
 
 
 def _subgroups(table: _LaterTable, columns: Sequence[TableColumn]) -> Iterator[Subgroups]:

@@ -9,13 +9,14 @@ import pandas as pd
 
 from glasstree.errors import InputError
 from glasstree.tables.cells import Cells, Numbers, Texts
-from glasstree.tables.names import column_names
+from glasstree.tables.names import column_names, quoted
 from glasstree.tables.origin import RowNames
 from glasstree.tables.values import is_gap, number, why_not_a_number
 from glasstree.tree.arrays import Flags, Floats, Integers
 from glasstree.tree.schema import CellReading, Level
 
 _INFINITIES = {"inf": np.inf, "infinity": np.inf, "-inf": -np.inf, "-infinity": -np.inf}
+_LARGEST_OUTCOME = 1e100  # squared errors of larger values overflow
 _FIX = "Correct the cell, or list it under `missing`."
 
 
@@ -80,6 +81,20 @@ class TableColumn:
 
     def refusal(self, position: int, complaint: str) -> InputError:
         return self.rows.refusal(self.name, position, complaint)
+
+    def require(self, holds: Flags, complaint: str) -> None:
+        if not holds.all():
+            found = self.cells.text_at(position := int(holds.argmin())).strip()
+            found = quoted(found) if found else "missing"
+            raise self.refusal(position, f"{complaint}, and it is {found}. Correct or drop the row.")
+
+    def outcome_numbers(self) -> Floats:
+        """For a column with no gaps."""
+        values, unreadable = self.numbers()
+        if len(unreadable):
+            raise self.not_a_number(int(unreadable[0]), "Correct or drop the row.")
+        self.require(np.abs(values) <= _LARGEST_OUTCOME, "this number is too large to compute with")
+        return values
 
     def not_a_number(self, position: int, fix: str = _FIX) -> InputError:
         return self.refusal(position, why_not_a_number(self.cells.text_at(position), fix))

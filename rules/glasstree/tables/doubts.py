@@ -20,6 +20,7 @@ from glasstree.tables.quantities import Quantities
 from glasstree.tables.values import MEASUREMENT, is_code, is_failed_sum, is_number, spelling
 from glasstree.tree.arrays import Flags, Floats, Integers
 from glasstree.tree.schema import Feature, NumericFeature, Target, fold
+from glasstree.wording import counted
 from glasstree.wording.readings import bounds_in_words
 
 MOST_LEVELS = 10  # more different numbers than this are a measurement, not a scale
@@ -221,7 +222,7 @@ def table_notices(frame: pd.DataFrame, summary: TableSummary, target: Target) ->
         if column.why == UNITS:
             yield Notice("units_in_cells", f'"{column.name}" was left out, because {UNITS}.', column.name)
     if dropped := summary.rows_dropped:
-        rows = "1 row has" if dropped == 1 else f"{dropped:,} rows have"
+        rows = counted(dropped, "row has", "rows have")
         lacks = " or ".join(f'no "{column.name}"' for column in target.columns)
         yield Notice("rows_dropped", f"{rows} {lacks} and {'was' if dropped == 1 else 'were'} dropped.", target.name)
 

@@ -32,7 +32,9 @@ _SUMMARY = re.compile(
 def without_idle_cells(piece: pd.DataFrame, *, keep_empty: bool) -> pd.DataFrame:
     """Drop empty rows, the header where joined exports repeat it, and columns with neither name nor value."""
     idle = [] if keep_empty else [_rows_where(piece, _is_blank)]
-    idle += [_rows_where(piece, _is_own_name)] if len(piece.columns) > 1 else []
+    # Under the names 0 and 1, a row of 0 and 1 is a patient.
+    if len(piece.columns) > 1 and not all(is_number(name) or is_unnamed(name) for name in piece.columns):
+        idle.append(_rows_where(piece, _is_own_name))
     if any(map(len, idle)):
         piece = piece.iloc[np.delete(np.arange(len(piece)), np.concatenate(idle))]
     unused = [name for name in piece.columns.tolist() if is_unnamed(name) and _is_blank(piece[name]).all()]

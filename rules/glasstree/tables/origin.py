@@ -1,13 +1,13 @@
 """What a frame remembers of its file: each row's place, what the file declares, and its cells as they were written."""
 
-import json
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from glasstree.errors import InputError
 from glasstree.tables.values import Mark
@@ -47,7 +47,7 @@ class Origin:
         self, frame: pd.DataFrame, written: Mapping[str, Any] | None = None, plain: Collection[str] = ()
     ) -> pd.DataFrame:
         """`written` has arrays of the file's own cells for the columns that `frame` holds converted, `plain` too."""
-        note = _Note(json.dumps(asdict(self)))
+        note = _Note(_ORIGIN.dump_json(self).decode())
         note.written, note.plain = written or {}, plain
         if written:
             note.converted = frame.copy(deep=False)
@@ -73,16 +73,8 @@ class _Note(str):
         return self
 
 
-@lru_cache(maxsize=4)
-def _parsed(note: str) -> Origin:
-    fields = _frozen(json.loads(note))
-    return Origin(**fields | {"declared": {name: Declared(**about) for name, about in fields["declared"].items()}})
-
-
-def _frozen(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _frozen(inner) for key, inner in value.items()}
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+_ORIGIN = TypeAdapter(Origin)
+_parsed = lru_cache(maxsize=4)(_ORIGIN.validate_json)
 
 
 def is_plain(column: pd.Series) -> bool:

@@ -9,16 +9,14 @@ import pandas as pd
 from glasstree.errors import InputError, LimitError
 from glasstree.limits import UNLIMITED, Limits
 from glasstree.options import Options
-from glasstree.tables.categories import Categories
-from glasstree.tables.choices import with_exact_columns
+from glasstree.tables.categories import Categories, in_order
+from glasstree.tables.choices import with_exact_columns, with_words
 from glasstree.tables.columns import TableColumn, names_of
 from glasstree.tables.dataset import Dataset, LeftOut, TableSummary
 from glasstree.tables.doubts import category_notices, merge_notices, reading_notices, table_notices
 from glasstree.tables.excluded_columns import EMPTY, IDENTIFIERS, why_excluded
 from glasstree.tables.infer import columns_of, interpret, marks_for_thousands, settled, with_bounds
-from glasstree.tables.labelling import with_words
 from glasstree.tables.names import Names
-from glasstree.tables.ordering import in_order
 from glasstree.tables.origin import Origin
 from glasstree.tables.quantities import Quantities
 from glasstree.tables.roles import check_subgroups, numbered, read_groups, read_subgroups, read_weights

@@ -15,7 +15,6 @@ from glasstree.tables.excluded_columns import EMPTY, why_excluded
 from glasstree.tables.infer import interpret, quantities_of, with_bounds
 from glasstree.tables.lookup import LevelLookup
 from glasstree.tables.quantities import Quantities
-from glasstree.tables.targets import check_magnitude
 from glasstree.tables.values import spelling
 from glasstree.tree.arrays import MISSING, Floats, Integers
 from glasstree.tree.schema import fold
@@ -26,20 +25,11 @@ _QUARTILES = (0.25, 0.5, 0.75)
 
 
 def read_weights(column: TableColumn) -> Floats:
-    quantities = quantities_of(column)
-    if quantities.has_gaps or quantities.lowest <= 0:
-        position = int((quantities.values > 0).argmin())
-        found = spelling(quantities.values[position]) or "missing"
-        raise column.refusal(
-            position, f"a weight must be above zero, and this one is {found}. Correct or drop the row."
-        )
-    if quantities.lowest < _SMALLEST_WEIGHT:
-        complaint = (
-            f"{spelling(quantities.lowest)} is too small to compute with. Scale the weights up, or drop the row."
-        )
-        raise column.refusal(int(quantities.values.argmin()), complaint)
-    check_magnitude(column, quantities, largest=1 / _SMALLEST_WEIGHT)
-    return quantities.values
+    weights = quantities_of(column).values
+    column.require(weights > 0, "a weight must be above zero")
+    column.require(weights >= _SMALLEST_WEIGHT, "this weight is too small to compute with")
+    column.require(weights <= 1 / _SMALLEST_WEIGHT, "this weight is too large to compute with")
+    return weights
 
 
 def numbered(column: TableColumn) -> Integers:

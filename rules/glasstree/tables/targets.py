@@ -18,14 +18,11 @@ from glasstree.tables.doubts import MOST_LEVELS, check_classes, check_placeholde
 from glasstree.tables.excluded_columns import words_in
 from glasstree.tables.infer import interpret, quantities_of
 from glasstree.tables.quantities import Quantities
-from glasstree.tables.values import spelling
 from glasstree.tree.arrays import Column, Floats, Integers
 from glasstree.tree.schema import Companion, Target, Task
 
 _ROWS_TO_A_CLASS = 3
 _OPENING_ROWS = 64
-# Squared errors of larger values overflow.
-_LARGEST_OUTCOME = 1e100
 _COUNTED = (
     "(?:visit|admission|episode|event|attack|seizure|fall|exacerbation|hospitali[sz]ation|consultation|prescription"
     "|claim|case|death|infection|relapse)"
@@ -80,37 +77,33 @@ def read_outcomes(column: TableColumn, options: Options, limits: Limits, compani
         assert companion is not None
         return _times(column, quantities, companion, options)
     if task == "count":
-        return _counts(column, quantities, companion)
+        return _counts(column, companion)
     has_words = options.actions or column.name in options.value_labels
     if task is None and not (has_words or options.imitates) and _looks_like_a_count(column.name, quantities):
         text = (
             f'The numbers in "{column.name}" were taken as a count. If they stand for classes, set `task` to '
             "classification. If rows were followed for different lengths of time, name that column as `exposure`."
         )
-        return replace(_counts(column, quantities, None), notices=(Notice("task_guessed", text, column.name),))
+        return replace(_counts(column, None), notices=(Notice("task_guessed", text, column.name),))
     categories = _as_classes(quantities, asked=task is not None) if task != "regression" else None
     notices = () if task else (_guess(column.name, categories),)
     if categories:
         return _classes(column, categories, limits, notices)
-    check_magnitude(column, quantities)
-    return Outcomes(Target(name=column.name, decimals=quantities.decimals), quantities.values, notices=notices)
+    return Outcomes(Target(name=column.name, decimals=quantities.decimals), column.outcome_numbers(), notices=notices)
 
 
-def _counts(column: TableColumn, quantities: Quantities, exposure: TableColumn | None) -> Outcomes:
-    counts = time_at_risk.counts_of(column, quantities.values)
+def _counts(column: TableColumn, exposure: TableColumn | None) -> Outcomes:
     target = Target(name=column.name, decimals=0, is_count=True)
-    if exposure is None:
-        return Outcomes(target, np.column_stack([counts, np.ones(len(counts))]))
-    measured = quantities_of(exposure)
-    check_placeholders(exposure, measured)
-    exposures = time_at_risk.exposures_of(exposure, measured.values)
-    return Outcomes(replace(target, companion=Companion(name=exposure.name)), np.column_stack([counts, exposures]))
+    if exposure is not None:
+        check_placeholders(exposure, quantities_of(exposure))
+        target = replace(target, companion=Companion(name=exposure.name))
+    return Outcomes(target, time_at_risk.paired_outcomes(target, column, exposure))
 
 
 def _times(column: TableColumn, quantities: Quantities, ending: TableColumn, options: Options) -> Outcomes:
     event = time_at_risk.event_column(ending, options)
-    values = np.column_stack([time_at_risk.times_of(column, quantities.values), time_at_risk.events_of(ending, event)])
     target = Target(name=column.name, decimals=quantities.decimals, companion=event)
+    values = time_at_risk.paired_outcomes(target, column, ending)
     target, notices = time_at_risk.with_horizon(target, values, options)
     return Outcomes(target, values, notices=(*notices, *time_at_risk.event_notices(event, options)))
 
@@ -130,16 +123,6 @@ def _looks_like_a_count(name: str, quantities: Quantities) -> bool:
 
 def _has_a_thin_tail(values: Floats) -> bool:
     return bool(np.mean(values > values.max() / 2) <= _SHARE_IN_THE_TAIL)
-
-
-def check_magnitude(column: TableColumn, quantities: Quantities, largest: float = _LARGEST_OUTCOME) -> None:
-    if max(-quantities.lowest, quantities.highest) > largest:
-        position = int(np.abs(quantities.values).argmax())
-        raise column.refusal(
-            position,
-            f"{spelling(quantities.values[position])} is too large to compute with. "
-            "Correct the cell, or use a larger unit.",
-        )
 
 
 def _as_classes(quantities: Quantities, *, asked: bool) -> Categories | None:

@@ -45,36 +45,29 @@ _CALENDAR = {
 _MOST_TICKS = 6
 
 
-def counts_of(column: TableColumn, values: Floats) -> Floats:
-    _require(column, (values >= 0) & (values == np.floor(values)), "a count must be a whole number, 0 or more")
-    _require(column, values <= LARGEST, "this count is too large to compute with")
-    return values
+def paired_outcomes(target: Target, column: TableColumn, beside: TableColumn | None) -> Floats:
+    """Each count with its exposure; or each time with 1 less its ending's place in the event's values."""
+    values = column.outcome_numbers()
+    if not target.is_count:
+        assert beside is not None
+        assert target.companion
+        column.require(values >= 0, "a follow-up time cannot be below zero")
+        column.require((values == 0) | _is_moderate(values), "this time needs another unit")
+        codes = LevelLookup(target.companion.values, False).codes(beside)
+        beside.require(codes >= 0, f"the event must be one of {listed(target.companion.values)}")
+        return np.column_stack([values, 1 - codes])
+    column.require((values >= 0) & (values == np.floor(values)), "a count must be a whole number, 0 or more")
+    column.require(values <= LARGEST, "this count is too large to compute with")
+    if beside is None:
+        return np.column_stack([values, np.ones(len(values))])
+    exposures = beside.outcome_numbers()
+    beside.require(exposures > 0, "an exposure must be above zero")
+    beside.require(_is_moderate(exposures), "this exposure needs another unit")
+    return np.column_stack([values, exposures])
 
 
-def exposures_of(column: TableColumn, values: Floats) -> Floats:
-    _require(column, values > 0, "an exposure must be above zero")
-    _require(column, (values >= _SMALLEST) & (values <= LARGEST), "this exposure needs another unit")
-    return values
-
-
-def times_of(column: TableColumn, values: Floats) -> Floats:
-    _require(column, values >= 0, "a follow-up time cannot be below zero")
-    _require(column, (values == 0) | ((values >= _SMALLEST) & (values <= LARGEST)), "this time needs another unit")
-    return values
-
-
-def events_of(column: TableColumn, event: Companion) -> Floats:
-    """1 less each value's place among the event's values, so 1 where follow-up ended in the event."""
-    codes = LevelLookup(event.values, False).codes(column)
-    _require(column, codes >= 0, f"the event must be one of {listed(event.values)}")
-    return np.subtract(1, codes, dtype=np.float64)
-
-
-def _require(column: TableColumn, holds: Flags, complaint: str) -> None:
-    if not holds.all():
-        position = int(holds.argmin())
-        found = column.cells.text_at(position).strip()
-        raise column.refusal(position, f"{complaint}, and it is {quoted(found)}. Correct or drop the row.")
+def _is_moderate(values: Floats) -> Flags:
+    return (values >= _SMALLEST) & (values <= LARGEST)
 
 
 def event_column(column: TableColumn, options: Options) -> Companion:

@@ -21,6 +21,7 @@ from glasstree.tables.files.rectangle import Piece, RawTable, Request, header_na
 from glasstree.tables.names import HALF_CHARACTER
 from glasstree.tables.origin import Origin
 from glasstree.tables.values import is_number
+from glasstree.wording import counted
 
 # Where two fit equally the earlier wins, as commas also turn up in names and numbers.
 _SEPARATORS = "\t;|,"
@@ -183,8 +184,7 @@ def _fault(number: int, line: str, width: int | None, names: list[str], separato
         cause = f'runs on past column "{column}". Put quotes around any cell that holds {mark}'
         if number == 2 and width == len(names) + 1:
             cause += ". If each row starts with its name, as R writes it, add a separator before the header"
-    count = f"{width:,} {'cell' if width == 1 else 'cells'}"
-    message = f"Row {number} has {count}, but the table has {len(names):,} columns: it {cause}."
+    message = f"Row {number} has {counted(width, 'cell')}, but the table has {len(names):,} columns: it {cause}."
     return InputError(message, column=column, row=number)
 
 

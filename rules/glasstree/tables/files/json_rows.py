@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import IO, Any, TextIO
@@ -197,11 +198,8 @@ class _Scanner:
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         row = dict(pairs)
         if len(row) < len(pairs):
-            seen: set[str] = set()
-            for key, _ in pairs:
-                if key in seen:
-                    raise _given_twice(key, self._number)
-                seen.add(key)
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            raise _given_twice(key, self._number)
         return row
 
     def _check_nesting(self, end: int, depth: int) -> None:
