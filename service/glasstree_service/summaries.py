@@ -25,10 +25,9 @@ from glasstree.tables.names import Names
 from glasstree.tables.outcome_cells import encode_outcomes
 from glasstree.tables.values import number, spelling
 from glasstree.tree import Tree
-from glasstree.tree.arrays import MISSING, Column, Integers
+from glasstree.tree.arrays import MISSING, Integers
 from glasstree.tree.schema import CellReading, Level, NumericFeature, Unseen, fold
-from glasstree_service.errors import Conflict
-from glasstree_service.records import NO_RULE, Prediction
+from glasstree_service.records import NO_RULE, Outcome, Prediction
 
 # A model's first predictions keep their outcomes' very values. Later ones are pooled, so that summaries stop growing.
 KEPT_APART = 5_000
@@ -125,7 +124,7 @@ def _leaves_by_rule(tree: Tree) -> Integers:
 
 class CountedOutcome(NamedTuple):
     prediction: Prediction
-    cells: bytes
+    outcome: Outcome
     times: int  # 1, or -1 to take it away
     is_apart: bool
 
@@ -159,8 +158,11 @@ class Counting:
 
     def add_outcomes(self, days: Mapping[str, UseSummary], counted: Sequence[CountedOutcome]) -> None:
         """To the summaries of their days, which have none yet."""
-        predictions, cells, times, is_apart = zip(*counted, strict=True)
-        tree, outcomes, rules = self._model.tree, self._encoded(cells), np.array([each.rule for each in predictions])
+        predictions, recorded, times, is_apart = zip(*counted, strict=True)
+        places, distinct = pd.factorize(np.array([each.cells for each in recorded], object))
+        frame = pd.DataFrame(map(orjson.loads, distinct))
+        outcomes = encode_outcomes(self._schema, self._model.options, frame).outcomes[places]
+        tree, rules = self._model.tree, np.array([each.rule for each in predictions])
         bins = kind_of(self._schema).bins(tree.estimates.scores[_leaves_by_rule(tree)[rules], 0], outcomes)
         pool, rows = Pool.of(rules, outcomes, bins, np.array(is_apart), np.array(times)), defaultdict(list)
         for row, prediction in enumerate(predictions):
@@ -168,13 +170,6 @@ class Counting:
                 rows[prediction.day, group].append(row)
         for (day, group), its_rows in rows.items():
             days[day].outcomes[group] = pool.only(its_rows)
-
-    def _encoded(self, cells: Sequence[bytes]) -> Column:
-        places, distinct = pd.factorize(np.array(cells, object))
-        with suppress(ValueError, TypeError, IndexError, InputError):
-            frame = pd.DataFrame(map(orjson.loads, distinct))
-            return encode_outcomes(self._schema, self._model.options, frame).outcomes[places]
-        raise outcomes_altered()
 
     def _unusual(self, inputs: Mapping[str, Any]) -> Iterator[tuple[str, InputState]]:
         row = parse_row(self._schema, inputs)
@@ -193,10 +188,6 @@ class Counting:
             return []
         given = {self._names.get(name): cell for name, cell in inputs.items()}
         return [(column, levels.of(given.get(column))) for column, levels in self._subgroups.items()]
-
-
-def outcomes_altered() -> Conflict:
-    return Conflict("This model's outcomes do not match the log. Run `glasstree verify`.")
 
 
 class _Levels:

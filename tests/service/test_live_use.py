@@ -354,12 +354,14 @@ def test_readers_writers_and_erasers_at_once_leave_the_right_counts(api, model, 
 
 
 @on_sqlite_only
-def test_an_outcome_that_was_altered_past_reading_is_a_finding(api, model):
+def test_an_outcome_that_was_altered_is_a_finding_until_it_is_corrected(api, model):
     record(api, model, live(2))
     follow_up(api, model, reference=["00000"], outcome=["died"])
-    for junk in (b"{", b'{"outcome":"dyed"}', b'{"outcome":null}', b"7"):
+    for junk in (b"{", b'{"outcome":"lived"}'):
         sql(api, "UPDATE outcomes SET cells = :junk", junk=junk)
         assert api.get("/models").json["items"][0]["live_findings"][0]["code"] == "live_use_unreadable"
+    follow_up(api, model, reference=["00000"], outcome=["died"])
+    assert sample_of(api, model).outcomes.tolist() == [0]
 
 
 @on_sqlite_only

@@ -85,7 +85,7 @@ def test_rows_that_are_added_or_erased_between_any_two_steps(service, on_disk):
     assert {seq for seq in range(90) if b"<value %d>" % seq in files} == kept
 
 
-@pytest.mark.parametrize("steps_before", [0, 4])
+@pytest.mark.parametrize("steps_before", [0, 1, 4])
 def test_a_snapshot_sees_every_row_and_holds_up_only_the_rewrite(service, steps_before):
     store = service.store
     with store.writing() as db:

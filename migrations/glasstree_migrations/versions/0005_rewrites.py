@@ -1,7 +1,7 @@
 """PostgreSQL's tables are rewritten after an erasure, and ANALYZE no longer samples their patient values."""
 
 from alembic import op
-from sqlalchemy import Boolean, Column, Text
+from sqlalchemy import Boolean, Column, Text, text
 
 revision = "0005"
 down_revision = "0004"
@@ -35,7 +35,5 @@ def upgrade() -> None:
         changes = (f"ALTER {name} TYPE {kind}, ALTER {name} SET STATISTICS 0" for name, kind in columns.items())
         op.execute(f"ALTER TABLE {table} {', '.join(changes)}")
     op.execute("ALTER TABLE pieces ALTER COLUMN data SET STORAGE EXTERNAL")
-    # For what 0.1.0 erased.
-    op.bulk_insert(
-        rewrites, [{"name": name, "is_returning": False, "due_at": ""} for name in ("predictions", "pieces")]
-    )
+    if op.get_bind().scalar(text("SELECT EXISTS (SELECT FROM audit_events)")):  # for what 0.1.0 erased
+        op.bulk_insert(rewrites, [{"name": name, "is_returning": False, "due_at": ""} for name in _PATIENT_VALUES])

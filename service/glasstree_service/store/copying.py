@@ -51,8 +51,8 @@ def copy_all(source: Connection, target: Connection, rows_at_once: int) -> None:
 
 def delete_all(db: Connection) -> None:
     for table in reversed(metadata.sorted_tables):
-        db.execute(delete(table))
-    rewriting.request(db, *WITH_PATIENT_VALUES)
+        if table is not rewrites and db.execute(delete(table)).rowcount and table in WITH_PATIENT_VALUES:
+            rewriting.request(db, table)
 
 
 def _copy(source: Connection, target: Connection, table: Table, rows_at_once: int) -> None:

@@ -53,8 +53,8 @@ def append_all(db: Connection, acts: Sequence[Act], at: str | None = None) -> li
     return events
 
 
-def at_seq(db: Connection, seq: int) -> Event | None:
-    return next(iter(_fetch(db, select(audit_events).where(_log.seq == seq))), None)
+def numbered(db: Connection, seqs: Collection[int]) -> dict[int, Event]:
+    return {event.seq: event for event in _fetch(db, select(audit_events).where(_log.seq.in_(seqs)))}
 
 
 def seq_after(db: Connection, model_id: str, kind: Kind, count: int) -> int:

@@ -7,9 +7,9 @@ from sqlalchemy import Connection, select, update
 
 from glasstree_service.events import Event
 from glasstree_service.records import Outcome
-from glasstree_service.store import rewriting
+from glasstree_service.store import events, rewriting
 from glasstree_service.store.prepared import Insertion
-from glasstree_service.store.tables import audit_events, outcomes
+from glasstree_service.store.tables import outcomes
 
 _INSERT = Insertion(outcomes)
 
@@ -30,8 +30,7 @@ def histories(db: Connection, prediction_seqs: Collection[int]) -> dict[int, lis
 def latest(db: Connection, prediction_seqs: Collection[int]) -> dict[int, tuple[Outcome, Event | None]]:
     """The outcome that stands for each prediction that has one, with its event."""
     standing = [history[-1] for history in histories(db, prediction_seqs).values()]
-    query = select(audit_events).where(audit_events.c.seq.in_([each.seq for each in standing]))
-    logged = {event.seq: event for event in map(Event._make, db.execute(query).all())}
+    logged = events.numbered(db, [each.seq for each in standing])
     return {each.prediction_seq: (each, logged.get(each.seq)) for each in standing}
 
 

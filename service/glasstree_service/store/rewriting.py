@@ -92,6 +92,7 @@ class _Move:
     def begin(self, db: Connection) -> None:
         if db.scalar(select(func.to_regclass(self.child))) is None:
             parent = self.table.name
+            db.execute(text(f"LOCK TABLE {parent}"))  # a query that is under way would not know of the child
             db.execute(text(f"CREATE TABLE {self.child} (LIKE {parent} INCLUDING ALL) INHERITS ({parent})"))
             for column in db.scalars(_UNSAMPLED_COLUMNS, {"name": parent}).all():
                 db.execute(text(f"ALTER TABLE {self.child} ALTER COLUMN {column} SET STATISTICS 0"))

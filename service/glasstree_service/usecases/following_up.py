@@ -11,7 +11,7 @@ import pandas as pd
 
 from glasstree.errors import InputError
 from glasstree.model import Model
-from glasstree.tables import frame_from_rows, read_table
+from glasstree.tables import frame_from_rows
 from glasstree.tables.apply import written_cells
 from glasstree.tables.columns import names_of
 from glasstree.tables.names import Names, listed
@@ -70,9 +70,7 @@ class _Report(NamedTuple):
 def record_table(service: Service, caller: Caller, model: str, table: IO[bytes], reading: Reading) -> OutcomeMatches:
     authorize(service, caller, Permission.RECORD_OUTCOMES)
     model_id = find_record(service, model).id
-    return record_rows(
-        service, caller, model_id, read_table(table, **reading.model_dump(), limits=service.settings.limits)
-    )
+    return record_rows(service, caller, model_id, reading.read(table, (), service.settings.limits))
 
 
 def record_rows(service: Service, caller: Caller, model: str, frame: pd.DataFrame) -> OutcomeMatches:

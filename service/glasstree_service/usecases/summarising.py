@@ -17,12 +17,13 @@ from glasstree_service.events import OUTCOME_KINDS, Event, Kind
 from glasstree_service.records import REMOVED, Outcome, Prediction
 from glasstree_service.store import Connection, events, models, outcomes, predictions, summaries
 from glasstree_service.store.events import Search
-from glasstree_service.summaries import KEPT_APART, CountedOutcome, Counting, UseSummary, outcomes_altered
+from glasstree_service.summaries import KEPT_APART, CountedOutcome, Counting, UseSummary
 from glasstree_service.usecases.lookup import StoredModel, find_model
 
 # With weeks and months added up beforehand, a year is a few rows however many predictions it holds.
 _SPANS: tuple[Period, ...] = ("day", "week", "month")
 _COUNTED = (Kind.PREDICTION_RECORDED, Kind.PREDICTION_REFUSED, *OUTCOME_KINDS)
+_NOT_AS_LOGGED = "This model's outcomes do not match the log. Run `glasstree verify`."
 
 
 def read_summaries(
@@ -61,7 +62,7 @@ def catch_up(service: Service, model_id: str, may_go_on: Callable[[], bool] = la
             changes.follow(db, page)
             contents = changes.applied(db)
         if contents is None and has_restarted:
-            raise outcomes_altered()
+            raise Conflict(_NOT_AS_LOGGED)
         has_restarted |= contents is None
         with service.store.writing() as db:
             if basis_of(db, model_id) == basis and models.status(db, model_id) not in REMOVED:
@@ -106,7 +107,7 @@ def _store(
 
 
 class _Changes:
-    """What some events add to each day, or take from it. Records that were erased or altered count for nothing."""
+    """What some events add to each day, or take from it. An erased or altered prediction counts for nothing."""
 
     def __init__(self, db: Connection, stored: StoredModel) -> None:
         self._model_id = stored.record.id
@@ -143,6 +144,9 @@ class _Changes:
     def applied(self, db: Connection) -> dict[tuple[str, date], bytes | None] | None:
         """The new content of each summary that changes. None if one would count less than nothing."""
         if self._outcomes:
+            logged = events.numbered(db, [each.outcome.seq for each in self._outcomes])
+            if not all(each.outcome.is_as_logged(logged.get(each.outcome.seq)) for each in self._outcomes):
+                raise Conflict(_NOT_AS_LOGGED)
             self._counting.add_outcomes(self._days, self._outcomes)
         contents: dict[tuple[str, date], bytes | None] = {}
         for span in _SPANS:
@@ -164,4 +168,4 @@ class _Changes:
         """The one that stood when the log ended at `through`."""
         if standing := [each for each in history if each.seq <= through][-1:]:
             is_apart = prediction.event.seq < self._first_pooled
-            self._outcomes.append(CountedOutcome(prediction, standing[0].cells, count, is_apart))
+            self._outcomes.append(CountedOutcome(prediction, standing[0], count, is_apart))
