@@ -26,6 +26,7 @@ from glasstree_service.usecases.keys import ensure_admin_key
 from glasstree_service.usecases.staging import stage_table
 from glasstree_service.usecases.summarising import catch_up
 from glasstree_service.usecases.training import Training, train_model
+from tests.live_years import OPTIONS, population
 from tests.servers import PostgreSQL
 
 SINGLES, BATCH = 1_000, 20_000
@@ -34,12 +35,13 @@ BIRTHS = Path(__file__).parents[1] / "service/glasstree_service/demo/births14.cs
 
 
 class Deployment:
-    def __init__(self, service: Service, table: pd.DataFrame, target: str) -> None:
-        self.service, self.target, self.recorded = service, target, 0
+    def __init__(self, service: Service, table: pd.DataFrame, options: dict) -> None:
+        self.service, self.recorded = service, 0
+        self.outcome = [options[name] for name in ("target", "event") if name in options]
         staged = stage_table(service, OPERATOR, io.BytesIO(table.to_csv(index=False).encode()))
-        order = Training(table_id=staged.id, options={"target": target, "max_depth": 6, "unknown": "majority"})
+        order = Training(table_id=staged.id, options={"max_depth": 6, "unknown": "majority"} | options)
         self.model = train_model(service, OPERATOR, order).id
-        self._patient = orjson.loads(table.drop(columns=target).iloc[0].to_json())
+        self._patient = orjson.loads(table.drop(columns=self.outcome).iloc[0].to_json())
         self._client = create_app(service).test_client()
         self._headers = {"Authorization": f"Bearer {ensure_admin_key(service)}"}
 
@@ -59,8 +61,8 @@ class Deployment:
             seen=np.datetime64("2025-01-01") + days,
         )
         self.recorded += len(table)
-        outcomes = table[["reference", self.target]].set_axis(["reference", "outcome"], axis=1)
-        return table.drop(columns=self.target).to_csv(index=False).encode(), outcomes.to_csv(index=False).encode()
+        outcomes = table[["reference", *self.outcome]]
+        return table.drop(columns=self.outcome).to_csv(index=False).encode(), outcomes.to_csv(index=False).encode()
 
     def by_batch(self, batch: bytes) -> None:
         self.post("batches?reference=reference&occurred_at=seen", data=batch)
@@ -82,12 +84,12 @@ class Deployment:
 
 
 @contextmanager
-def deployed(table: pd.DataFrame, target: str, url: str | None = None) -> Iterator[Deployment]:
+def deployed(table: pd.DataFrame, options: dict, url: str | None = None) -> Iterator[Deployment]:
     with (
         tempfile.TemporaryDirectory() as home,
         closing(Service.open(Settings(home=Path(home), database_url=url))) as service,
     ):
-        yield Deployment(service, table, target)
+        yield Deployment(service, table, options)
 
 
 def run() -> Iterator[Result]:
@@ -99,14 +101,24 @@ def run() -> Iterator[Result]:
     with PostgreSQL(fsync=True) as server:
         for name, (table, target) in tables.items():
             for database, url in {"SQLite": None, "PostgreSQL": server.new_database()}.items():
-                with deployed(table, target, url) as deployment:
+                with deployed(table, {"target": target}, url) as deployment:
                     yield _recording(f"{name}, {database}", deployment, table)
-    yield from _monitoring(births, "lowbirthweight")
+    yield from _monitoring(
+        "classes",
+        births,
+        {"target": "lowbirthweight"},
+        lambda rows, random: births.sample(rows, replace=True, random_state=random),
+    )
+    # No two of these outcomes are equal, and of all kinds they take the most bins.
+    followed = partial(population, "survival")
+    yield from _monitoring(
+        "survival", followed(5_000, np.random.default_rng(0)), {"target": "y", **OPTIONS["survival"]}, followed
+    )
 
 
 def _recording(work: str, deployment: Deployment, table: pd.DataFrame) -> Result:
     patients = table.sample(BATCH, replace=True, random_state=0)
-    rows = orjson.loads(orjson.dumps(patients[:SINGLES].drop(columns=deployment.target).to_dict("records")))  # no NaN
+    rows = orjson.loads(orjson.dumps(patients[:SINGLES].drop(columns=deployment.outcome).to_dict("records")))  # no NaN
     batch, outcomes = deployment.as_files(patients, np.arange(BATCH) * 30 // BATCH)
     deployment.one_at_a_time(rows[:200])
     before = deployment.disk_bytes()
@@ -127,13 +139,15 @@ def _recording(work: str, deployment: Deployment, table: pd.DataFrame) -> Result
     return Result(work, figures, "20x, 5%, 1.5 kB", is_met)
 
 
-def _monitoring(table: pd.DataFrame, target: str) -> Iterator[Result]:
+def _monitoring(
+    kind: str, table: pd.DataFrame, options: dict, draw: Callable[[int, np.random.Generator], pd.DataFrame]
+) -> Iterator[Result]:
     """A year's predictions, each with its outcome."""
-    with deployed(table, target) as few, deployed(table, target) as many:
+    with deployed(table, options) as few, deployed(table, options) as many:
         for deployment, rows in ((few, FEW), (many, MANY)):
             for start in range(0, rows, AT_ONCE):
                 numbers = np.arange(start, min(start + AT_ONCE, rows))
-                patients = table.sample(len(numbers), replace=True, random_state=start)
+                patients = draw(len(numbers), np.random.default_rng(start + 1))
                 batch, outcomes = deployment.as_files(patients, numbers * 365 // rows)
                 deployment.by_batch(batch)
                 deployment.post("outcomes", data=outcomes)
@@ -141,7 +155,7 @@ def _monitoring(table: pd.DataFrame, target: str) -> Iterator[Result]:
         for period in ("month", "week", "day"):
             small, large = (each.monitoring_seconds(period) for each in (few, many))
             figures = {f"{FEW:,}": duration(small), f"{MANY:,}": duration(large), "Ratio": times(large / small)}
-            yield Result(f"A year's monitoring by {period}", figures, "at most 2x", large <= 2 * small)
+            yield Result(f"A year's monitoring of {kind} by {period}", figures, "at most 2x", large <= 2 * small)
 
 
 def _seconds(work: Callable[[], object]) -> float:
