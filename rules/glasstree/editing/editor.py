@@ -21,7 +21,7 @@ from glasstree.training.inputs import refuse_if_too_large
 from glasstree.tree.arrays import UNSEEN, Integers
 from glasstree.tree.building import Answer, Question, implied_schema, in_reading_order
 from glasstree.tree.conditions import Condition, Cut, OneOf
-from glasstree.tree.schema import CategoricalFeature, Feature, Level, NumericFeature
+from glasstree.tree.schema import CategoricalFeature, Feature, Level, NumericFeature, Target
 from glasstree.wording import Vocabulary, exact, joined
 
 
@@ -114,7 +114,7 @@ class Editor:
     def _stated(self, given: Level) -> Answer:
         target = self.draft.schema.target
         if target.classes:
-            return Answer(_level(given, target.classes, target.keeps_case, f"classes of {quoted(target.name)}"))
+            return Answer(*_levels([given], target, "classes"))
         low, high = kind_of(self.draft.schema).answer_range
         if isinstance(given, bool | str):
             raise InputError(f"the tree answers with a number, and {quoted(given)} is none.")
@@ -199,8 +199,7 @@ class Editor:
             if not edit.among:
                 raise InputError(f"{quoted(feature.name)} has categories. List those that answer yes under `in`.")
             feature = self._knowing(feature, edit.among)
-            what = f"categories of {quoted(feature.name)}"
-            among = {_level(each, feature.categories, feature.keeps_case, what) for each in edit.among}
+            among = set(_levels(edit.among, feature, "categories"))
             meets = self._worded_yes(was, {}) if was and is_again else True
             ways = replace(ways, sides={level: (level in among) == meets for level in feature.categories})
         if was and is_again:
@@ -291,8 +290,11 @@ class Editor:
         return f"Thresholds were tidied, with every row of the table left in its rule: {joined(moved)}."
 
 
-def _level(given: Level, levels: Sequence[Level], keeps_case: bool, what: str) -> Level:
-    if (code := LevelLookup(levels, keeps_case).code(given)) < 0:
-        advice = did_you_mean(given, levels) or f" They are {listed(levels)}."
-        raise InputError(f"{quoted(given)} is not one of the {what}.{advice}")
-    return levels[code]
+def _levels(named: Sequence[Level], of: CategoricalFeature | Target, what: str) -> Iterator[Level]:
+    """As the tree spells them."""
+    lookup = LevelLookup(of.levels, of.keeps_case)
+    for given in named:
+        if (code := lookup.code(given)) < 0:
+            advice = did_you_mean(given, of.levels) or f" They are {listed(of.levels)}."
+            raise InputError(f"{quoted(given)} is not one of the {what} of {quoted(of.name)}.{advice}")
+        yield of.levels[code]
