@@ -47,7 +47,7 @@ from glasstree.tree.arrays import Column, Flags, Integers
 from glasstree.tree.building import Answer, implied_schema, in_reading_order
 from glasstree.tree.candidates import Contest
 from glasstree.tree.nodes import Rule
-from glasstree.tree.schema import CategoricalFeature, Level
+from glasstree.tree.schema import Level
 from glasstree.tree.source import TreeSource
 from glasstree.wording import counted
 
@@ -168,7 +168,7 @@ class Model(Fitted):
     def guessed(self, frame: pd.DataFrame) -> "pd.Series[bool]":
         """Whether each row's answer rests on a value that no training row brought to some question on its path."""
         _, strays = self.tree.route_noting_strays(self._columns(frame), len(frame))
-        guesses = [rows for name, rows in strays.items() if not self._is_open(name)]
+        guesses = [rows for name, rows in strays.items() if not self.tree.schema[name].is_open]
         return pd.Series(_among(guesses, len(frame)), frame.index, name="guessed")
 
     def contributions(self, frame: pd.DataFrame, *, of: Level | None = None) -> pd.DataFrame:
@@ -286,16 +286,13 @@ class Model(Fitted):
         """A bare answer cannot say what an explanation would, so a warning does."""
         stops, strays = self.tree.route_noting_strays(self._columns(frame), len(frame))
         for is_open, text in _STRAYED.items():
-            if names := [name for name in strays if self._is_open(name) == is_open]:
+            if names := [name for name in strays if self.tree.schema[name].is_open == is_open]:
                 count = np.count_nonzero(_among([strays[name] for name in names], len(frame)))
                 told = text.format(
                     rows=f"{count:,} of {counted(len(frame), 'row')}", columns=some(list(map(quoted, names)), "or")
                 )
                 warnings.warn(told, GuessWarning, stacklevel=3)
         return stops
-
-    def _is_open(self, name: str) -> bool:
-        return isinstance(feature := self.tree.schema[name], CategoricalFeature) and feature.is_open
 
     @cached_property
     def _answers(self) -> "pd.Series[Any]":

@@ -279,6 +279,24 @@ def test_a_new_question_about_yes_gives_a_misspelling_no_rule():
     assert model.predict(pd.DataFrame({"vomited": ["yes", "no", "yse"]})).fillna("").tolist() == ["yes", "no", ""]
 
 
+def test_a_new_question_that_lists_no_other_side_is_reported():
+    edit = {"node": 0, "feature": "ward", "in": ["east"], "then": "yes", "else": "no"}
+    model = Model.blank("scan", ["yes", "no"]).edit(None, [edit])
+    model = model.edit(None, [{"node": 0, "in": ["east", "west"]}])
+    [told] = [each.text for each in model.findings if each.code == "categories_not_listed"]
+    assert '"east" or "west"' in told
+
+
+def test_the_best_cut_for_a_tree_from_elsewhere_reads_the_column_as_the_tree_does():
+    marked = FRAME.assign(lactate=FRAME.lactate.fillna(-999))
+    pmml = glasstree.train(marked, "died", features=["lactate"], missing=[-999], max_depth=1).export("pmml")
+    parent, edits = Model.from_bytes(pmml.encode()), [{"node": 1, "feature": "lactate"}]
+    doubtful = marked.assign(age=marked.age.mask(marked.index % 9 == 0, -999))
+    with pytest.raises(InputError, match="age"):
+        parent.edit(doubtful, [{"node": 1, "grow": True}])
+    assert parent.edit(doubtful, edits).fingerprint == parent.edit(FRAME, edits).fingerprint != parent.fingerprint
+
+
 def test_a_written_file_is_edited_and_its_open_sets_take_new_categories(tmp_path):
     tree = {"if": {"feature": "ward", "in": ["west"]}, "then": {"predict": "yes"}, "else": {"predict": "no"}}
     (tmp_path / "rule.json").write_text(json.dumps({"target": "died", "tree": tree}))

@@ -101,6 +101,12 @@ def test_a_wide_table_keeps_a_column_that_matters_only_by_its_gaps():
     assert model.explain(frame.iloc[0]).prediction == y[0]
 
 
+def test_an_encoded_column_may_have_been_empty():
+    frame = pd.DataFrame({"empty": np.nan, "grade": [1, 2, 3] * 3})
+    source = make_pipeline(OneHotEncoder(), DecisionTreeClassifier()).fit(frame, frame.grade)
+    assert assert_same(glasstree.from_sklearn(source), source, frame).all()
+
+
 def test_a_column_with_the_targets_name_is_refused():
     frame = pd.DataFrame({"x": [0, 1], "y": [1, 0]})
     with pytest.raises(glasstree.InputError, match="would be one column"):

@@ -222,8 +222,7 @@ class Editor:
         return feature
 
     def _best(self, node: int, feature: Feature | None) -> Ways:
-        candidates = self.table.candidates(self.draft, node)
-        best = next((each for each in candidates if feature is None or each.feature == feature.name), None)
+        best = self.table.best(self.draft, node, feature.name if feature else None)
         if best is None:
             about = f" about {quoted(feature.name)}" if feature else ""
             raise InputError(

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,8 @@ from glasstree.tree.arrays import Integers
 from glasstree.tree.building import Answer, Question, implied_rest, implied_schema, in_reading_order
 from glasstree.tree.candidates import Candidate
 from glasstree.tree.conditions import OneOf, Range
-from glasstree.tree.schema import FEWEST_ROWS_SHOWN, CategoricalFeature, Feature, NumericFeature, Usual
+from glasstree.tree.schema import FEWEST_ROWS_SHOWN, Feature, NumericFeature, Usual
+from glasstree.wording import exact
 
 
 class EditingTable(ABC):
@@ -49,8 +51,12 @@ class EditingTable(ABC):
 
     @property
     @abstractmethod
-    def inputs(self) -> TrainingInputs:
-        """For contests."""
+    def rows(self) -> Integers:
+        """Those that contests are held on."""
+
+    @abstractmethod
+    def best(self, draft: Draft, node: int, feature: str | None) -> Candidate | None:
+        """The best cut of a node's rows, of one feature or of any."""
 
     @abstractmethod
     def stops(self, tree: Tree, rows: Integers) -> Integers: ...
@@ -77,12 +83,12 @@ class EditingTable(ABC):
 
     def rows_at(self, draft: Draft, node: int) -> Integers:
         """A question that is passed over has the rows of whatever stands in its place."""
-        (tree, numbers), rows = draft.down_to(node).built(), self.inputs.rows
+        (tree, numbers), rows = draft.down_to(node).built(), self.rows
         return rows[np.flatnonzero(np.array(numbers)[self.stops(tree, rows)] == node)]
 
-    def candidates(self, draft: Draft, node: int) -> Sequence[Candidate]:
+    def _candidates(self, inputs: TrainingInputs, draft: Draft, node: int) -> Sequence[Candidate]:
         """Each feature's best cut of a node's rows, best first."""
-        inputs, rows = self.inputs, self.rows_at(draft, node)
+        rows = self.rows_at(draft, node)
         if not len(rows):
             return ()
         tree = replace(draft.down_to(0).built().tree, schema=inputs.dataset.schema)
@@ -120,13 +126,22 @@ class EditingTable(ABC):
 class _TrainingTable(EditingTable):
     """A trained tree's answers are what its training rows show, so they are counted again with the rest."""
 
-    @cached_property
-    def inputs(self) -> TrainingInputs:
-        if self._frame is None:
+    def __init__(self, parent: Fitted, frame: pd.DataFrame | None) -> None:
+        if frame is None:
             raise InputError(
                 "A trained tree is edited with the table that it was trained on, whose rows give its answers."
             )
-        return as_trained(self.parent, self._frame)
+        super().__init__(parent, frame)
+        self.inputs = as_trained(parent, frame)
+
+    @property
+    def rows(self) -> Integers:
+        return self.inputs.rows
+
+    def best(self, draft: Draft, node: int, feature: str | None) -> Candidate | None:
+        return next(
+            (each for each in self._candidates(self.inputs, draft, node) if feature in (None, each.feature)), None
+        )
 
     def stops(self, tree: Tree, rows: Integers) -> Integers:
         return tree.route(self.inputs.dataset.columns, rows)
@@ -178,29 +193,27 @@ class _AttachedTable(EditingTable):
         self._usual: dict[str, Usual] = {}
 
     @cached_property
-    def inputs(self) -> TrainingInputs:
-        return self._read(features=None)
+    def rows(self) -> Integers:
+        return np.arange(len(self._dataset(self.parent.tree)))
 
     def stops(self, tree: Tree, rows: Integers) -> Integers:
         return tree.route(self._dataset(tree).columns, rows)
 
-    def candidates(self, draft: Draft, node: int) -> Sequence[Candidate]:
+    def best(self, draft: Draft, node: int, feature: str | None) -> Candidate | None:
         """The table may read a column otherwise than the tree does, and then its cuts do not fit."""
-        own, read = draft.schema, self.inputs.dataset.schema
-        return [
-            each
-            for each in super().candidates(draft, node)
-            if each.feature not in own.positions
-            or (
-                own[each.feature].kind == read[each.feature].kind
-                and {*own[each.feature].levels} >= {*read[each.feature].levels}
-            )
-        ]
+        inputs = self._read([draft.schema[feature]], features=(feature,)) if feature else self._every_column
+        own, read = draft.schema, inputs.dataset.schema
+
+        def fits(name: str) -> bool:
+            return own[name].kind == read[name].kind and {*own[name].levels} >= {*read[name].levels}
+
+        candidates = self._candidates(inputs, draft, node)
+        return next((each for each in candidates if each.feature not in own.positions or fits(each.feature)), None)
 
     def new_feature(self, name: str, edit: Edit) -> Feature:
         if self._frame is None or edit.end or edit.otherwise:
             return self._implied(name, edit)
-        inputs = self._read(features=(name,), categorical=(name,) if edit.among else ())
+        inputs = self._read((), features=(name,), categorical=(name,) if edit.among else ())
         [feature] = inputs.dataset.schema.features
         if isinstance(feature, NumericFeature):
             return NumericFeature.around((), name=feature.name, reading=feature.reading)
@@ -213,7 +226,7 @@ class _AttachedTable(EditingTable):
         # Categories that came with a condition are no fact about a row. Those that came from the table may be rare.
         usual = {each.name: known.get(each.name, Usual(categories=each.levels)) for each in tree.schema.features}
         tree = replace(tree, is_edited=True, usual=usual if known else None)
-        source = self.parent.source and after_editing(self.parent.source, tree)
+        source = self.parent.source and after_editing(self.parent.source, self.parent.tree, tree)
         model = replace(
             self.parent,
             tree=tree,
@@ -250,17 +263,21 @@ class _AttachedTable(EditingTable):
     def _dataset(self, tree: Tree) -> Dataset:
         return encode_labelled(tree.schema, self.frame, self.parent.options, tree.used_features)
 
-    def _read(self, features: tuple[str, ...] | None, categorical: tuple[str, ...] = ()) -> TrainingInputs:
-        """As if to train on the whole table."""
+    @cached_property
+    def _every_column(self) -> TrainingInputs:
+        return self._read(self.parent.tree.used_features)
+
+    def _read(self, known: Sequence[Feature], **choices: Any) -> TrainingInputs:
+        """As if to train on the whole table, with the `known` features read as the tree reads them."""
         schema = self.parent.tree.schema
-        coded = (each.name for each in self.parent.tree.used_features if isinstance(each, CategoricalFeature))
+        readings = {each.name: schema.reading_of(each) for each in known}
         options = Options(
             target=schema.target.name,
             task=schema.task,
-            features=features,
-            categorical=categorical if features else tuple(coded),
+            missing={name: (*map(exact, each.gap_numbers), *each.gap_words) for name, each in readings.items()},
             min_samples_leaf=FEWEST_ROWS_SHOWN,
             test_fraction=0,
+            **{"categorical": tuple(each.name for each in known if each.levels)} | choices,
         )
         return training_inputs(prepare(self.frame, options), options)
 
@@ -291,8 +308,4 @@ def as_trained(model: Fitted, frame: pd.DataFrame) -> TrainingInputs:
 def table_for(parent: Fitted, frame: pd.DataFrame | None) -> EditingTable:
     if parent.tree.is_external:
         raise InputError("The external view of a model cannot be edited. Edit the model itself.")
-    if parent.tree.train is None:
-        return _AttachedTable(parent, frame)
-    table = _TrainingTable(parent, frame)
-    assert table.inputs  # so that a wrong table is refused as such, and not as a fault of some edit
-    return table
+    return (_TrainingTable if parent.tree.train else _AttachedTable)(parent, frame)

@@ -16,10 +16,11 @@ from glasstree.tree.building import in_reading_order
 from glasstree.tree.conditions import Condition
 from glasstree.tree.schema import CategoricalFeature, Feature, Level, Schema
 from glasstree.tree.source import TreeSource
-from glasstree.wording import Vocabulary, counted, joined, one_line
+from glasstree.wording import Vocabulary, counted, joined, level_text, one_line, quoted
 
 _MOST_NAMED = 6
-_OUTLAST_AN_EDIT = ("categories_not_listed", "outputs_left_out", "source_not_kept")
+_NOT_LISTED = "categories_not_listed"
+_OUTLAST_AN_EDIT = ("outputs_left_out", "source_not_kept")
 _ONE_SIDED = "It answers for only one value of a feature on the way, and a question needs two sides."
 
 
@@ -62,20 +63,34 @@ def assemble(
     )
     tree = Tree.from_nodes(restated.root, schema, name=name, positive=positive)
     claims = tuple(ending.claim for ending in restated.endings)
-    notices = (*source.notices, *_left_out(forks, restated), *left_without_rule(tree))
+    notices = (*source.notices, *_left_out(forks, restated), *_left_without_rule(tree))
     has_claims = any(claim.rows is not None for claim in claims)
     source = replace(source, claims=claims if has_claims else (), notices=notices)
     return Imported(tree if is_written else replace(tree, usual=usual_in_source(tree, source)), source)
 
 
-def after_editing(source: TreeSource, tree: Tree) -> TreeSource:
-    """Claims and most notices are about the tree that the file held. How a column is read stays as it was."""
-    asked = {None, *(feature.name for feature in tree.used_features)}
-    standing = (each for each in source.notices if each.code in _OUTLAST_AN_EDIT and each.feature in asked)
-    return replace(source, claims=(), notices=(*standing, *left_without_rule(tree)))
+def after_editing(source: TreeSource, parent: Tree, tree: Tree) -> TreeSource:
+    """Claims and most notices are about the tree that the file held."""
+    standing = (each for each in source.notices if each.code in _OUTLAST_AN_EDIT)
+    told = {each.feature for each in source.notices if each.code == _NOT_LISTED}
+    unlisted = (
+        not_listed(each)
+        for each in tree.used_features
+        if each.is_open and (each.name in told or each.name not in parent.schema.positions)
+    )
+    return replace(source, claims=(), notices=(*standing, *unlisted, *_left_without_rule(tree)))
 
 
-def left_without_rule(tree: Tree) -> Iterator[Notice]:
+def not_listed(feature: Feature) -> Notice:
+    named = some([quoted(level_text(level)) for level in feature.levels], "or")
+    text = (
+        f"A value of {quoted(feature.name)} other than {named} counts as none of them, even if it is misspelt or coded "
+        "otherwise. To refuse such rows, list all its values: under `categories`, or in an edit's `otherwise`."
+    )
+    return Notice(_NOT_LISTED, text, feature.name)
+
+
+def _left_without_rule(tree: Tree) -> Iterator[Notice]:
     words = Vocabulary(tree.schema)
     nodes: dict[str, dict[str, list[int]]] = {}
     for split in tree.splits:

@@ -85,7 +85,7 @@ class _Source:
         origins: list[int | None] = list(range(count))
         for step in self._steps:
             origins = self._follow(step, origins)
-        usual = [self._categories[at][0] if self._categories.get(at) else 0.0 for at in range(count)]
+        usual = [next(iter(self._categories.get(at, [0.0])), np.nan) for at in range(count)]
         self._texts = [at for at, cell in enumerate(usual) if isinstance(cell, str)]
         self._usual = np.array([cell if isinstance(cell, str) else float(cell) for cell in usual], object)
         tree = self._estimator.tree_

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from glasstree.errors import InputError, LimitError, Notice
-from glasstree.importing.assembling import Imported, assemble, some, source_of
+from glasstree.errors import InputError, LimitError
+from glasstree.importing.assembling import Imported, assemble, not_listed, source_of
 from glasstree.importing.predicates import Ending, Fork, Simple, Truth
 from glasstree.importing.restating import Recursive, run
 from glasstree.limits import Limits
@@ -97,7 +97,7 @@ def read_written(text: str, content: bytes, limits: Limits) -> Imported:
 
     schema = Schema(features=tuple(map(described, features.values())), target=described(implied.target))
     unlisted = [each for each in features.values() if each.levels and each.name not in listed]
-    source = source_of(content, "written tree", notices=[_not_listed(each) for each in unlisted])
+    source = source_of(content, "written tree", notices=list(map(not_listed, unlisted)))
     return assemble(root, schema, source, limits, name=given.name, positive=given.positive, is_written=True)
 
 
@@ -127,15 +127,6 @@ def _listed(name: str, conditions: Sequence[Condition], document: _Document) -> 
     named = [level for each in conditions if isinstance(each, OneOf) for level in each.categories]
     rest = building.implied_rest(named)
     return OneOf(name, (named[0], *rest)) if rest else None
-
-
-def _not_listed(feature: Feature) -> Notice:
-    named = some([quoted(level_text(level)) for level in feature.levels], "or")
-    text = (
-        f"A value of {quoted(feature.name)} other than {named} counts as none of them, even if it is misspelt or coded "
-        "otherwise. List its values under `categories` to refuse such rows."
-    )
-    return Notice("categories_not_listed", text, feature.name)
 
 
 class _Reader:

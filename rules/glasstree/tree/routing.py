@@ -7,7 +7,7 @@ import numpy as np
 
 from glasstree.tree.arrays import MISSING, UNSEEN, Column, Floats, Integers, in_threads
 from glasstree.tree.questions import UNTRODDEN, YES, Questions
-from glasstree.tree.schema import CategoricalFeature, Feature
+from glasstree.tree.schema import Feature
 
 _CHUNK_ROWS = 32_768
 _LEVELS_BETWEEN_SWEEPS = 4
@@ -45,7 +45,7 @@ class Router:
         self.ways = np.column_stack([questions.children, itself])  # by side, and then NEITHER
         self.larger = self.ways[itself, questions.larger_side]
         # A leaf's feature is -1, so each list ends in an entry for leaves.
-        is_open = np.array([*(isinstance(each, CategoricalFeature) and each.is_open for each in features), False])
+        is_open = np.array([*(each.is_open for each in features), False])
         had_gaps = np.array([*(feature.has_gaps for feature in features), False])
         self.for_unseen = np.where((is_open | takes_unknown)[questions.feature], self.larger, itself)
         fallback = np.where((had_gaps | takes_unknown)[questions.feature], self.larger, itself)

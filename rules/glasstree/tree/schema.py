@@ -68,7 +68,7 @@ def fold(text: str, *, keep_case: bool = False) -> str:
 
 def gap_spellings(categories: Sequence[Level]) -> tuple[str, ...]:
     """The usual spellings of a gap among words, less any that training took for a category."""
-    taken = {text.lower() for text in TEXT_GAP_SPELLINGS if text in categories}
+    taken = {text.lower() for text in set(TEXT_GAP_SPELLINGS).intersection(categories)}
     return tuple(text for text in TEXT_GAP_SPELLINGS if text.lower() not in taken)
 
 
@@ -113,6 +113,7 @@ class Variable:
 class NumericFeature(Variable):
     kind: ClassVar[str] = "numeric"
     is_ordered: ClassVar[bool] = True
+    is_open: ClassVar[bool] = False
 
     has_gaps: bool
     lowest: float

@@ -187,7 +187,7 @@ class Tree:
 
     def takes_new(self, feature: Feature) -> bool:
         """Whether its questions can send on a category that it does not list."""
-        return self.takes_unknown or (isinstance(feature, CategoricalFeature) and feature.is_open)
+        return self.takes_unknown or feature.is_open
 
     def node(self, number: int) -> Node:
         """For a number that a caller gave."""
