@@ -160,6 +160,15 @@ def test_limits_that_are_just_met_change_nothing():
     assert glasstree.train(frame, target="y", limits=Limits(max_leaves=3)).options.max_leaves == 3
 
 
+def test_each_level_and_each_contest_reports_progress():
+    told = []
+    options = {"max_depth": 5, "test_fraction": 0, "examine": True}
+    model = glasstree.train(random_table(0, 400, classes=0), "y", progress=lambda *args: told.append(args), **options)
+    stages = [stage for stage, _ in set(told)]
+    assert stages.count("growing") >= model.tree.depth == 5
+    assert stages.count("holding contests") >= len(model.tree.nodes)
+
+
 def test_progress_rises_to_one_and_can_cancel():
     told = []
     frame = random_table(0, 300)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from glasstree.engine.runs import Runs
 from glasstree.engine.tuning import DEFAULT_TUNING, Tuning
-from glasstree.tree.arrays import Column, Floats, Integers, as_numbers, in_threads
+from glasstree.tree.arrays import Column, Flags, Floats, Integers, as_numbers, in_threads
 from glasstree.tree.schema import Feature
 
 BINS = 256
@@ -31,7 +31,7 @@ _RANK_OF_STEP[_STEPS_IN_ORDER] = np.arange(len(_STEPS_IN_ORDER))
 
 
 class Bins(NamedTuple):
-    codes: Integers  # (rows, features): each value's cell in a histogram of the finest bins
+    codes: Integers  # (rows, features): each number's bin, and then each category's code
     by_feature: NDArray[np.uint8]  # (numeric features, rows): each value's bin
     lowest: Floats  # (numeric features, bins): the range of a bin's values; NaN if unused, and endless if not known
     highest: Floats
@@ -58,42 +58,53 @@ class Binned:
             for feature, column in zip(features, columns, strict=True)
         ]
         self._numeric_columns = [self._searched[position] for position in self.numeric.tolist()]
+        self._lone_values: dict[int, Floats | None] = {}
         # One gather then serves all features, which matters where calls cost more than elements.
         is_small = self.rows * len(columns) <= tuning.most_cells_stacked
         self._stacked = np.array(self._searched, np.float64) if is_small else None
 
     @cached_property
     def bins(self) -> Bins:
-        return _bin(self._numeric_columns, self.category_codes, self.cells(0), self.tuning)
+        return _bin(self._numeric_columns, self.category_codes, self.tuning)
 
     @cached_property
     def category_codes(self) -> Integers:
-        """(categorical features, rows): the cell of each value."""
-        codes = np.empty((len(self.categorical), self.rows), np.min_scalar_type(self.category_cells.total))
-        firsts = self.category_cells.starts.tolist()
-        for position, first, out in zip(self.categorical.tolist(), firsts, codes, strict=True):
+        """(categorical features, rows): 0 for a gap, and the categories from 1."""
+        codes = np.empty((len(self.categorical), self.rows), np.min_scalar_type(self.categories.max(initial=0)))
+        for position, out in zip(self.categorical.tolist(), codes, strict=True):
             out[:] = self.columns[position]
-            out += first + 1  # a gap's -1 wraps round to the first cell
+        codes += 1  # a gap's -1 wraps round
         return codes
+
+    @cached_property
+    def is_flag(self) -> Flags:
+        return np.array([not each.is_ordered and each.levels == (0, 1) for each in self.features])
 
     def cells(self, shift: int) -> int:
         """The length of a node's histogram: each numeric feature's bins, and then the categories' cells."""
         return len(self.numeric) * (BINS >> shift) + self.category_cells.total
 
+    def first_cells(self, shift: int) -> Integers:
+        """Where each feature starts in that histogram, in the order of `codes`."""
+        bins = np.arange(len(self.numeric) + 1) * (BINS >> shift)
+        return np.concatenate([bins[:-1], self.category_cells.starts + bins[-1]])
+
     def codes(self, rows: Integers, shift: int) -> Integers:
-        """(rows, features): the cell of the histogram that each value falls in."""
+        """(rows, features), with `shift` low bits dropped from the bins."""
         codes = self.bins.codes.take(rows, axis=0)
         if shift:
-            numeric_part = np.minimum(codes, len(self.numeric) * BINS)
-            codes -= numeric_part
-            codes += numeric_part >> shift
+            is_bin = np.arange(codes.shape[1]) < len(self.numeric)
+            codes >>= np.tile((is_bin * shift).astype(codes.dtype), (len(rows), 1))  # quicker than a broadcast
         return codes
 
-    def lone_values(self, width: int) -> Floats:
-        """(numeric features, `width` bins): the one value that all of a bin's rows have, or NaN."""
-        lowest, highest = (ends.reshape(len(ends), width, -1) for ends in (self.bins.lowest, self.bins.highest))
-        value = np.fmin.reduce(lowest, axis=2)
-        return np.where(value == np.fmax.reduce(highest, axis=2), value, np.nan)
+    def lone_values(self, width: int) -> Floats | None:
+        """(numeric features, `width` bins): the one value that all of a bin's rows have, or NaN. None if all are."""
+        if width not in self._lone_values:
+            lowest, highest = (ends.reshape(len(ends), width, -1) for ends in (self.bins.lowest, self.bins.highest))
+            value = np.fmin.reduce(lowest, axis=2)
+            is_lone = value == np.fmax.reduce(highest, axis=2)
+            self._lone_values[width] = np.where(is_lone, value, np.nan) if is_lone.any() else None
+        return self._lone_values[width]
 
     def numbers(self, rows: Integers) -> tuple[Floats, NDArray[Any]]:
         """(numeric features, rows), with infinity for a gap; and keys that sort the same way, if possible faster."""
@@ -153,7 +164,7 @@ def _fit_scale(column: Floats, sampled_rows: int) -> _Scale:
     return _Scale(centre, bin_of_step, has_repeats=bool((sample[16:] == sample[:-16]).any()))
 
 
-def _bin(columns: list[Floats], category_codes: Integers, cells: int, tuning: Tuning) -> Bins:
+def _bin(columns: list[Floats], category_codes: Integers, tuning: Tuning) -> Bins:
     lanes, rows = len(columns), category_codes.shape[1]
     by_feature = np.empty((lanes, rows), np.uint8)
     ranges = in_threads(
@@ -161,13 +172,12 @@ def _bin(columns: list[Floats], category_codes: Integers, cells: int, tuning: Tu
     )
     lowest, highest = np.array(ranges).reshape(lanes, 2, BINS).transpose(1, 0, 2)
 
-    codes = np.empty((rows, lanes + len(category_codes)), np.min_scalar_type(cells))
-    firsts = (np.minimum(np.arange(codes.shape[1]), lanes) * BINS).astype(codes.dtype)[:, None]
+    codes = np.empty((rows, lanes + len(category_codes)), category_codes.dtype)
     step = tuning.rows_binned_at_once * 8 // codes.shape[1] + 1
 
     def turn(start: int) -> None:
         chunk = slice(start, start + step)
-        codes[chunk] = (np.concatenate([by_feature[:, chunk], category_codes[:, chunk]]) + firsts).T
+        codes[chunk, :lanes], codes[chunk, lanes:] = by_feature[:, chunk].T, category_codes[:, chunk].T
 
     in_threads(turn, range(0, rows, step), codes.size)
     return Bins(codes, by_feature, lowest, highest)

@@ -1,119 +1,80 @@
 """Score the edges between bins, and bound what a cut inside each bin could reach."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
 from glasstree.engine.criteria import Crossing
 from glasstree.engine.objectives import ROWS
-from glasstree.engine.ranking import Cuts, Ranking
-from glasstree.tree.arrays import Flags, Floats, Integers
-from glasstree.tree.questions import NO, UNTRODDEN, YES
+from glasstree.engine.ranking import Ranking, Sweeps
+from glasstree.tree.arrays import Floats, Integers
 
-
-class _Edges(NamedTuple):
-    """The cut after each bin, with gaps on one side."""
-
-    gap_side: int
-    is_open: Flags  # the bin has rows, and the node has gaps if they are to go with yes
-    yes: Floats
-    no: Floats
-    purity: Floats
-    allowed_purity: Floats
-    loose_bound: Floats  # on the purity of the cuts inside the bin
+_ENDS = np.array([[1], [0]])
 
 
 class Edges:
-    """Making these notes what the edges reach in the ranking, which is the floor for the insides."""
+    """The cut after each bin of some sweeps. A cell is a bin of a sweep, numbered sweep by sweep."""
 
-    def __init__(self, ranking: Ranking, histogram: Integers, node: Integers, feature: Integers, first: int) -> None:
-        """`histogram` is (statistics, groups, lanes, bins), and `node` and `feature` broadcast against its groups and
-        lanes. Bin 0 holds a node's gaps, and only bins from `first` on are searched.
+    def __init__(self, ranking: Ranking, sweeps: Sweeps, histogram: Integers) -> None:
+        """`histogram` is (statistics, sweeps, bins). Bin 0 holds the rows that are on the yes side from the start.
+
+        What the edges reach is noted in the ranking, and is the floor for the insides.
         """
-        self.ranking, self.objective = ranking, ranking.objective
-        self.node, self.feature = node[:, :, None], feature[:, :, None]
-        self.histogram = np.ascontiguousarray(histogram[: self.objective.channels])
-        self.through = self.histogram.cumsum(axis=-1)
-        self.ceiling = self.objective.ceiling(histogram)
-        self.has_gaps = histogram[ROWS, :, :, :1] > 0
-        self.is_filled = histogram[ROWS] > 0
-        self.is_filled[:, :, :first] = False
-        if self.has_gaps.any():
-            without_gaps = self.through - self.histogram[..., :1]
-            self.sides = [self._score(NO, without_gaps), self._score(YES, self.through)]
-        else:
-            self.sides = [self._score(NO, self.through)]
-
-    def enter_plain_bins(self, value: Floats) -> None:
-        """`value` is (lanes, bins): the one value that all of a bin's rows have, or NaN."""
-        is_plain = ~np.isnan(value)
-        for edges in self.sides if is_plain.any() else ():
-            cells = np.flatnonzero((edges.allowed_purity >= self.ranking.floor(self.node, self.feature)) & is_plain)
-            pair = cells // value.shape[1]
-            cuts = Cuts(
-                node=self._of_pairs(self.node, pair),
-                feature=self._of_pairs(self.feature, pair),
-                purity=edges.purity.take(cells),
-                yes=_at(edges.yes, cells),
-                place=value.take(cells % value.size),
-                gap_side=np.where(self.has_gaps.take(pair), edges.gap_side, UNTRODDEN),
-                first_category=np.full(len(cells), -1),
-            )
-            self.ranking.enter(cuts.at(self.ranking.best_of(cuts)))
-            edges.is_open[:] &= ~is_plain
-
-    def promising(self) -> Flags:
-        """(groups, lanes, bins): the bins whose bounds reach the floor."""
-        is_promising = np.zeros(self.is_filled.shape, bool)
-        for edges in self.sides:
-            is_promising.put(self._promising_cells(edges), True)
-        return is_promising
-
-    def sums(self, cells: Integers) -> Integers:
-        """(3, statistics, cells): those of each bin, of its node's lower numbers, and of its node's gaps."""
-        gaps = _at(self.histogram, cells - cells % self.is_filled.shape[2])
-        return np.array([_at(self.histogram, cells), _at(self.through, cells - 1) - gaps, gaps])
-
-    def _score(self, gap_side: int, through: Integers) -> _Edges:
+        self._ranking, self.sweeps, objective = ranking, sweeps, ranking.objective
+        self.width = histogram.shape[2]
+        self._inside = histogram.reshape(len(histogram), -1)
+        through = histogram[: objective.channels].cumsum(axis=2, dtype=histogram.dtype)
+        self._through = through.reshape(len(through), -1)
         yes = through.astype(np.float64)
-        no = self.ranking.totals.take(self.node, axis=1) - yes
-        yes_purity, no_purity = self.objective.purity(yes), self.objective.purity(no)
-        purity = yes_purity + no_purity
-        is_open = self.is_filled & (self.has_gaps if gap_side == YES else True)
-        allowed_purity = self.ranking.rule_out(purity.copy(), yes, no, is_open)
-        if self.ranking.trends:
-            gaps = self.histogram[ROWS, :, :, :1] * (gap_side == NO)
-            self.ranking.follow_trends(allowed_purity, yes, no, self.feature, gaps)
-        self.ranking.note(allowed_purity, self.node, self.feature)
+        no = ranking.totals.take(sweeps.node, axis=1)[:, :, None] - yes
+        self._yes, self._no = yes.reshape(len(yes), -1), no.reshape(len(no), -1)
+        yes_purity, no_purity = objective.purity(yes), objective.purity(no)
+        self._purity = yes_purity + no_purity
+        self._allowed = ranking.rule_out(self._purity.copy(), yes, no)
+        if ranking.trends:
+            ranking.follow_trends(self._allowed, yes, no, sweeps.feature[:, None], sweeps.gaps_on_no[:, None])
+        peaks = np.maximum.reduceat(self._allowed.ravel(), np.arange(0, self._allowed.size, self.width))
+        ranking.note(peaks, sweeps.node, sweeps.feature)
+        self._floor = ranking.floor(sweeps.node, sweeps.feature)
+
         # Adding rows to a side never lowers its total impurity, so at best the bin's own rows add none.
-        no_purity += self.ceiling
+        self._ceiling = objective.ceiling(histogram)
+        no_purity += self._ceiling
         no_purity.ravel()[1:] += yes_purity.ravel()[:-1]
-        return _Edges(gap_side, is_open, yes, no, purity, allowed_purity, no_purity)
-
-    def _promising_cells(self, edges: _Edges) -> Integers:
-        ranking, objective = self.ranking, self.objective
         # Less the tolerance, so that rounding can only let more bins through.
-        tolerance = ranking.tolerance.take(self.node)
-        floor = ranking.floor(self.node, self.feature) - tolerance
-        cells = np.flatnonzero((edges.loose_bound >= floor) & edges.is_open)
-        pair, ends = cells // self.is_filled.shape[2], cells - np.array([[1], [0]])
-        node_purity = self._of_pairs(ranking.purity.take(self.node) - tolerance, pair)
-        crossing = Crossing(
-            objective.sums(_at(self.histogram, cells).astype(np.float64)),
-            self.ceiling.take(cells),
-            edges.yes[objective.weight_channel].take(ends),
-            edges.no[objective.weight_channel].take(ends),
-            np.abs(edges.purity.take(ends) - node_purity),
-            lambda: (objective.sums(_at(edges.yes, ends)).outcomes, objective.sums(_at(edges.no, ends)).outcomes),
+        is_hopeful = no_purity >= (self._floor - ranking.tolerance.take(sweeps.node))[:, None]
+        is_hopeful &= histogram[ROWS] > 0
+        is_hopeful[:, 0] = False
+        self.hopeful = is_hopeful.ravel().nonzero()[0]
+
+    def enter(self, cells: Integers, values: Floats) -> None:
+        """Enter the cuts after bins whose rows all have one value."""
+        sweep, purity = cells // self.width, self._allowed.take(cells)
+        kept = (purity >= self._floor.take(sweep)).nonzero()[0]
+        yes = self._yes.take(cells.take(kept), axis=1)
+        self._ranking.enter(self.sweeps.cuts(sweep.take(kept), purity.take(kept), yes, values.take(kept)))
+
+    def promising(self, cells: Integers) -> Integers:
+        """Those of the `hopeful` cells that the criterion's own bounds cannot rule out either."""
+        for may_reach in self._ranking.objective.criterion.bounds:
+            if len(cells):
+                cells = cells.compress(may_reach(self._crossing(cells)))
+        room = np.minimum(self._yes[ROWS].take(cells), self._no[ROWS].take(cells - 1) - 1)
+        return cells.compress(room >= self._ranking.min_leaf)
+
+    def sums(self, cells: Integers) -> tuple[Integers, Integers]:
+        """The statistics of each cell, and of the yes side as the cut comes to it."""
+        return self._inside[: len(self._through)].take(cells, axis=1), self._through.take(cells - 1, axis=1)
+
+    def _crossing(self, cells: Integers) -> Crossing:
+        ranking, objective = self._ranking, self._ranking.objective
+        sweep, ends = cells // self.width, cells - _ENDS
+        node = self.sweeps.node.take(sweep)
+        purity, tolerance = ranking.purity.take(node), ranking.tolerance.take(node)
+        return Crossing(
+            needed=np.maximum(self._floor.take(sweep) - purity - tolerance, 0.0),
+            gains=np.abs(self._purity.take(ends) - (purity - tolerance)),
+            yes_weight=self._yes[objective.weight_channel].take(ends),
+            no_weight=self._no[objective.weight_channel].take(ends),
+            ceiling=self._ceiling.take(cells),
+            inside=lambda: objective.sums(self._inside.take(cells, axis=1).astype(np.float64)),
+            outcomes=lambda side: objective.outcomes((self._yes, self._no)[side]).take(ends, axis=1),
         )
-        cells = cells.compress(objective.criterion.reach(crossing) + node_purity >= self._of_pairs(floor, pair))
-        room = np.minimum(edges.yes[ROWS].take(cells), edges.no[ROWS].take(cells - 1) - 1)
-        return cells.compress(room >= ranking.min_leaf)
-
-    def _of_pairs(self, values: NDArray[Any], pair: Integers) -> NDArray[Any]:
-        return np.broadcast_to(values, self.has_gaps.shape).take(pair)
-
-
-def _at(statistics: NDArray[Any], cells: Integers) -> NDArray[Any]:
-    return statistics.reshape(len(statistics), -1).take(cells, axis=1)

@@ -1,6 +1,6 @@
 """Find the best set of categories. A gap counts as one more category."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import combinations
 
@@ -12,12 +12,12 @@ from glasstree.engine.ranking import Cuts, Ranking
 from glasstree.engine.runs import Runs, portions
 from glasstree.tree.arrays import Flags, Floats, Integers
 from glasstree.tree.questions import NO, UNTRODDEN, YES
-from glasstree.tree.schema import CategoricalFeature
 
 MOST_ENUMERATED = 10  # categories at a node
 RARE = 5  # past that number, categories with fewer rows than this move together
 
 _SUMS_AT_ONCE = 400_000
+_SUMS_WORTH_CALLS = 40_000
 
 
 def search_subsets(batch: NodeBatch, ranking: Ranking, histogram: Integers | None) -> None:
@@ -25,16 +25,26 @@ def search_subsets(batch: NodeBatch, ranking: Ranking, histogram: Integers | Non
     present = _Present(batch, ranking, histogram)
     sizes = present.runs.sizes
     is_many = sizes - (present.category.take(present.runs.starts) < 0) > MOST_ENUMERATED
-    # Lists of about one length are padded and tried together.
-    for fewest, most in ((2, 4), (5, 7), (8, MOST_ENUMERATED + 1)):
-        lists = np.flatnonzero((sizes >= fewest) & (sizes <= most) & ~is_many)
-        if len(lists):
-            for part in portions(len(ranking.totals) << sizes.take(lists), 2 * _SUMS_AT_ONCE):
-                present.try_all_subsets(lists[part])
+    for lists in _of_like_length(np.where(is_many, 0, sizes), len(ranking.totals)):
+        for part in portions(len(ranking.totals) << sizes.take(lists), 2 * _SUMS_AT_ONCE):
+            present.try_all_subsets(lists[part])
     if is_many.any():
         lists = np.flatnonzero(is_many)
         for part in portions(len(ranking.totals) ** 2 * sizes.take(lists), 4 * _SUMS_AT_ONCE):
             present.try_in_order(lists[part])
+
+
+def _of_like_length(sizes: Integers, channels: int) -> Iterator[Integers]:
+    """The lists of two or more, in groups. Shorter lists are padded to join longer ones where that saves time."""
+    counts, longest = np.bincount(sizes, minlength=3).tolist(), 0
+    for size in range(len(counts) - 1, 1, -1):
+        if counts[size] * channels << longest > 2 * _SUMS_WORTH_CALLS and longest:
+            yield ((sizes > size) & (sizes <= longest)).nonzero()[0]
+            longest = 0
+        if counts[size]:
+            longest = longest or size
+    if longest:
+        yield ((sizes > 1) & (sizes <= longest)).nonzero()[0]
 
 
 class _Present:
@@ -58,42 +68,50 @@ class _Present:
         slots = np.arange(subsets.shape[1])
         members = self.statistics.take(self.runs.starts.take(lists)[:, None] + slots, axis=1, mode="clip")
         yes = (members * (slots < sizes[:, None])).astype(np.float64) @ subsets.T
-        node, feature = self.node.take(lists)[:, None], self.feature.take(lists)[:, None]
-        purity = ranking.score(yes, ranking.totals.take(node, axis=1))
-        which, subset = ranking.contenders(purity, node, feature)
+        node, feature = self.node.take(lists), self.feature.take(lists)
+        purity = ranking.score(yes, ranking.totals.take(node, axis=1)[:, :, None] - yes).reshape(1, -1)
+        found, which = ranking.contenders(purity, Runs(np.full(len(lists), len(subsets))), node, feature)
+        subset = found % len(subsets)
 
         def membership(won: Integers, runs: Runs) -> Flags:
             return subsets.take(runs.places(subset.take(won) * len(slots))) > 0
 
-        self._enter(lists.take(which), purity[which, subset], yes[:, which, subset], subset, membership)
+        self._enter(
+            lists.take(which), purity.take(found), yes.reshape(len(yes), -1).take(found, axis=1), subset, membership
+        )
 
     def try_in_order(self, lists: Integers) -> None:
         """Cut the categories in order of their mean, or of their share of each class in turn."""
         ranking, runs = self.ranking, Runs(self.runs.sizes.take(lists))
         members = runs.places(self.runs.starts.take(lists))
         statistics, owners = self.statistics.take(members, axis=1), runs.owners
-        node, feature = runs.spread(self.node.take(lists)), runs.spread(self.feature.take(lists))
-        totals = ranking.totals.take(node, axis=1)
+        node, feature = self.node.take(lists), self.feature.take(lists)
+        totals = runs.spread(ranking.totals.take(node, axis=1))
 
         is_rare = (statistics[ROWS] < RARE) & (self.category.take(members) >= 0)
         is_rare &= runs.spread(runs.reduce(np.logical_or, ~is_rare & (self.category.take(members) >= 0)))
         pooled = np.where(is_rare, runs.spread(runs.reduce(np.add, statistics * is_rare)), statistics)
         keys = ranking.objective.orders(pooled.astype(np.float64), totals)
         identity = np.where(is_rare, -1, members)
-        order = np.array([np.lexsort((identity, key, owners)) for key in keys])
+        # Among equal keys the rare come first, and then the rest in their own order.
+        first = (2 * owners + ~is_rare).argsort(kind="stable")
+        narrow_owners = owners.astype(np.min_scalar_type(len(runs)))
+        order = first.take(np.lexsort((keys.take(first, axis=1), np.broadcast_to(narrow_owners, keys.shape))))
 
         yes = runs.running_sums(statistics.take(order, axis=1), runs.reduce(np.add, statistics)[:, None])
         is_last = np.diff(identity.take(order), append=-2) != 0
-        purity = ranking.score(yes, totals[:, None], is_last)
-        lane, at = ranking.contenders(purity, node[None], feature[None])
-        ranks = order.argsort(axis=1)
+        purity = ranking.score(yes, totals[:, None] - yes, is_last)
+        found, which = ranking.contenders(purity, runs, node, feature)
+        lane, at = np.divmod(found, runs.total)
 
         def membership(won: Integers, chosen: Runs) -> Flags:
-            firsts = lane.take(won) * runs.total + runs.starts.take(owners.take(at.take(won)))
-            last: Integers = chosen.spread(at.take(won))
-            return ranks.take(chosen.places(firsts)) <= last
+            starts = runs.starts.take(which.take(won))
+            is_yes, ahead = np.zeros(chosen.total, bool), Runs(at.take(won) + 1 - starts)
+            places = order.take(ahead.places(lane.take(won) * runs.total + starts))
+            is_yes[places + ahead.spread(chosen.starts - starts)] = True
+            return is_yes
 
-        self._enter(lists.take(owners.take(at)), purity[lane, at], yes[:, lane, at], lane * runs.total + at, membership)
+        self._enter(lists.take(which), purity.take(found), yes[:, lane, at], found, membership)
 
     def _enter(
         self,
@@ -130,23 +148,22 @@ class _Present:
 
     def _reads_better_turned(self, feature: Integers, runs: Runs, category: Integers, is_yes: Flags) -> Flags:
         """The yes side is the shorter list, or else the one with the first category; but a flag asks "is 1"."""
-        is_flag = np.array([isinstance(f, CategoricalFeature) and f.categories == (0, 1) for f in self.binned.features])
         is_listed = category >= 0
         surplus = runs.reduce(np.add, np.where(is_yes, 1, -1) * is_listed)
         first_is_yes = is_yes.take(runs.starts + ~is_listed.take(runs.starts))
-        return np.where(surplus == 0, first_is_yes == is_flag.take(feature), surplus > 0)
+        return np.where(surplus == 0, first_is_yes == self.binned.is_flag.take(feature), surplus > 0)
 
 
 def _filled_cells(batch: NodeBatch, histogram: Integers | None) -> tuple[Integers, Integers]:
     """The cells that hold rows, numbered node by node, and their statistics."""
     if histogram is None:
-        stride = batch.binned.category_cells.total
-        keys = batch.binned.category_codes.take(batch.rows, axis=1).T + batch.runs.owners[:, None] * stride
-        if len(batch) * stride > 8 * keys.size:
+        layout, codes = batch.binned.category_cells, batch.binned.category_codes.take(batch.rows, axis=1).T
+        if len(batch) * layout.total > 8 * codes.size:
             # Small nodes have few of many categories.
+            keys = codes + layout.starts + batch.runs.owners[:, None] * layout.total
             cells, renumbered = np.unique(keys, return_inverse=True)
-            return cells, batch.add_up(lambda chunk: renumbered[chunk], keys.shape[1], len(cells), 0)
-        histogram = batch.add_up(lambda chunk: keys[chunk], keys.shape[1], len(batch) * stride, 0)
+            return cells, batch.add_up(renumbered.__getitem__, 0 * layout.starts, len(cells), 0)
+        histogram = batch.add_up(codes.__getitem__, layout.starts, len(batch) * layout.total, layout.total)
     cells = np.flatnonzero(histogram[ROWS])
     return cells, histogram.reshape(len(histogram), -1).take(cells, axis=1)
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glasstree.tree.arrays import Floats
+from glasstree.tree.arrays import Flags, Floats
+from glasstree.tree.questions import NO, YES
 
 
 class Sums(NamedTuple):
@@ -23,12 +24,14 @@ class Sums(NamedTuple):
 class Crossing(NamedTuple):
     """Some bins, as a cut meets them on its way through their nodes. Pairs are for a bin's lower and upper edge."""
 
-    inside: Sums
-    ceiling: Floats  # of the rows inside
+    needed: Floats  # the gain that a cut must reach
+    gains: Floats  # (2, bins)
     yes_weight: Floats  # (2, bins)
     no_weight: Floats
-    gains: Floats  # (2, bins)
-    outcomes: Callable[[], tuple[Floats, Floats]]  # of the yes and no sides, (outcomes, 2, bins); dear to gather
+    ceiling: Floats  # of the rows inside
+    # These two are dear to gather.
+    inside: Callable[[], Sums]
+    outcomes: Callable[[int], Floats]  # of the yes or the no side: (outcomes, 2, bins)
 
 
 class Criterion(ABC):
@@ -41,12 +44,13 @@ class Criterion(ABC):
         """For classes, the purity that the rows would have if each stood alone."""
         return group.weight
 
-    def reach(self, bins: Crossing) -> Floats:
-        """A bound on the gain of any cut inside each bin.
+    @property
+    def bounds(self) -> tuple[Callable[[Crossing], Flags], ...]:
+        """Tests of whether a cut inside each bin may reach the gain needed, cheapest first.
 
-        The search has a looser bound that suits every criterion, so this one only saves time.
+        The search has a looser bound that suits every criterion, so these only save time.
         """
-        return np.full_like(bins.ceiling, np.inf)
+        return ()
 
 
 class SquaredError(Criterion):
@@ -55,29 +59,17 @@ class SquaredError(Criterion):
     def purity(self, group: Sums) -> Floats:
         return _squared_length(group.outcomes) / group.weight
 
-    def reach(self, bins: Crossing) -> Floats:
-        # A gain is the square of how far the yes side's sum lies from its share of the node's, over this balance.
-        # That is convex, so with the furthest that part of a bin can stray added, it peaks at one of the bin's edges.
-        balance = bins.yes_weight * bins.no_weight / (bins.yes_weight + bins.no_weight)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            roots = np.sqrt(bins.gains) + np.sqrt(self._squared_stray(bins) / balance)
-        peak: Floats = np.fmin(np.maximum(*roots) ** 2, np.inf)
-        return peak
-
-    def _squared_stray(self, bins: Crossing) -> Floats:
-        """How far the sum over part of a bin can lie from its share of the bin's sum, by Cauchy-Schwarz."""
-        inside = bins.inside
-        return np.maximum(inside.weight * bins.ceiling - _squared_length(inside.outcomes), 0.0) / 4
+    @property
+    def bounds(self) -> tuple[Callable[[Crossing], Flags], ...]:
+        return (_may_stray_by_spread,)
 
 
 class Gini(SquaredError):
     """The squared error of an outcome of 1 for a row's class and 0 for each other class."""
 
-    def _squared_stray(self, bins: Crossing) -> Floats:
-        weight, outcomes = bins.inside
-        each_class_alone = _squared_length(outcomes * (weight - outcomes)) / weight**2
-        least: Floats = np.minimum(each_class_alone, outcomes.max(axis=0) * weight / 4)
-        return least
+    @property
+    def bounds(self) -> tuple[Callable[[Crossing], Flags], ...]:
+        return _may_stray_by_weight, _may_reach_by_slope
 
 
 class Entropy(Criterion):
@@ -88,11 +80,9 @@ class Entropy(Criterion):
     def ceiling(self, group: Sums) -> Floats:
         return np.zeros_like(group.weight)
 
-    def reach(self, bins: Crossing) -> Floats:
-        # Each class's part is convex, so it peaks with none or all of the bin's rows of that class, and of its others.
-        corners = np.add(*map(_bits_at_corners, bins.outcomes()))
-        gain: Floats = bins.gains[0] + (corners.max(axis=(1, 2)) - corners[:, 0, 0]).sum(axis=0)
-        return gain
+    @property
+    def bounds(self) -> tuple[Callable[[Crossing], Flags], ...]:
+        return (_may_reach_in_bits,)
 
 
 class Accuracy(Criterion):
@@ -112,11 +102,63 @@ class Poisson(Criterion):
     def purity(self, group: Sums) -> Floats:
         return _likelihood(*group.outcomes)
 
-    def reach(self, bins: Crossing) -> Floats:
-        # Purity is convex, so it peaks with none or all of the bin's events, and none or all of its exposure.
-        corners = np.add(*(_likelihood(events[:, None], exposure[None]) for events, exposure in bins.outcomes()))
-        gain: Floats = bins.gains[0] + corners.max(axis=(0, 1)) - corners[0, 0]
-        return gain
+    @property
+    def bounds(self) -> tuple[Callable[[Crossing], Flags], ...]:
+        return (_may_reach_in_likelihood,)
+
+
+def _may_stray(bins: Crossing, squares: Floats) -> Flags:
+    """For squared error, given each bin's weight times its sum of squares about its mean.
+
+    A gain is the square of how far the yes side's sum lies from its share of the node's, over a balance that is
+    concave in its weight. By Cauchy-Schwarz, the sum over a share t of a bin strays from the line between the bin's
+    edges by at most the root of `squares` t (1 - t). That must bridge what each edge falls short by.
+    """
+    balance = bins.yes_weight * bins.no_weight / (bins.yes_weight + bins.no_weight)
+    short = np.maximum(np.sqrt(bins.needed) - np.sqrt(bins.gains), 0.0) * np.sqrt(balance)
+    return np.less_equal(4 * short[0] * short[1], squares)
+
+
+def _may_stray_by_spread(bins: Crossing) -> Flags:
+    weight, outcomes = bins.inside()
+    return _may_stray(bins, np.maximum(weight * bins.ceiling - _squared_length(outcomes), 0.0))
+
+
+def _may_stray_by_weight(bins: Crossing) -> Flags:
+    return _may_stray(bins, np.square(bins.ceiling))
+
+
+def _may_reach_by_slope(bins: Crossing) -> Flags:
+    """For Gini. A cut reaches the gain where its squared distance, less that gain times its balance, is not negative.
+
+    That is quadratic in how much of each class in the bin goes with yes. So it is at most its value with half of
+    each, plus what its slope and its curvature can add.
+    """
+    weight, inside = bins.inside()
+    yes, yes_weight, no_weight = bins.outcomes(YES)[:, 0], bins.yes_weight.mean(axis=0), bins.no_weight.mean(axis=0)
+    whole = yes_weight + no_weight
+    shares, needed = (yes + bins.outcomes(NO)[:, 0]) / whole, bins.needed / whole
+    distance = yes + inside / 2 - yes_weight * shares
+    half_slopes = distance - ((distance * shares).sum(axis=0) + needed * (no_weight - yes_weight) / 2)
+    curvature = np.minimum(
+        _squared_length(inside + (weight - 2 * inside) * shares),
+        _squared_length(inside - weight * shares) + inside.max(axis=0) * weight,
+    )
+    most = _squared_length(distance) + (inside * np.abs(half_slopes)).sum(axis=0) + curvature / 4
+    return np.greater_equal(most, needed * (yes_weight * no_weight - weight**2 / 4))
+
+
+def _may_reach_in_bits(bins: Crossing) -> Flags:
+    """Each class's part is convex, so it peaks with none or all of the bin's rows of that class, and of its others."""
+    corners = _bits_at_corners(bins.outcomes(YES)) + _bits_at_corners(bins.outcomes(NO))
+    return np.greater_equal(bins.gains[0] + (corners.max(axis=(1, 2)) - corners[:, 0, 0]).sum(axis=0), bins.needed)
+
+
+def _may_reach_in_likelihood(bins: Crossing) -> Flags:
+    """Purity is convex, so it peaks with none or all of the bin's events, and none or all of its exposure."""
+    sides = map(bins.outcomes, (YES, NO))
+    corners = np.add(*(_likelihood(events[:, None], exposure[None]) for events, exposure in sides))
+    return np.greater_equal(bins.gains[0] + corners.max(axis=(0, 1)) - corners[0, 0], bins.needed)
 
 
 def _likelihood(events: Floats, exposure: Floats) -> Floats:

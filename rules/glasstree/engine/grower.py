@@ -9,6 +9,7 @@ import numpy as np
 from glasstree.engine.binning import Binned
 from glasstree.engine.node_batches import SORTED, NodeBatch, batch_shares, plan
 from glasstree.engine.objectives import ROWS, Objective
+from glasstree.engine.progress import Progress, unreported
 from glasstree.engine.ranking import Keep, Ranking, Trends
 from glasstree.engine.runs import Runs, portions
 from glasstree.engine.split_log import Nodes, SplitLog, Splits
@@ -18,6 +19,8 @@ from glasstree.tree.questions import Questions
 
 # Children use their parent's scale, and so its histogram, while they span at least this share of it.
 _NARROWEST_CHILD = 1 / 16
+# For progress, as the depth that a tree will reach is not known.
+_LEVELS_HALF_WAY = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +52,7 @@ def grow(
     features_per_node: int | None = None,
     seed: int = 0,
     barred_at_roots: Flags | None = None,
+    step: Progress = unreported,
 ) -> list[Grown]:
     """One tree for each array of rows. With `features_per_node`, each node may use that many, drawn at random.
 
@@ -62,6 +66,7 @@ def grow(
     random = np.random.default_rng(seed) if features_per_node else None
     depth = 0
     while depth != stops.max_depth and stops.max_leaves != 1 and len(binned.features):
+        step(depth / (depth + _LEVELS_HALF_WAY))
         depth += 1
         nodes = nodes.at(np.flatnonzero(grower.can_split(nodes)))
         if not len(nodes.id):
@@ -185,7 +190,7 @@ def _histogram(batch: NodeBatch, job: _Job) -> Integers | None:
     if not job.parents:
         return batch.histogram(job.shift)
     smaller = batch.first(len(job.parents)).histogram(0)
-    histogram = np.empty((len(smaller), len(batch), smaller.shape[2]), np.int64)
+    histogram = np.empty((len(smaller), len(batch), smaller.shape[2]), smaller.dtype)
     histogram[:, : len(job.parents)] = smaller
     for place, parent in enumerate(job.parents):
         np.subtract(parent.histogram, smaller[:, place], out=histogram[:, len(job.parents) + place])

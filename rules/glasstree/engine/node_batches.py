@@ -34,33 +34,34 @@ class NodeBatch:
         """(statistics, nodes, cells), with `shift` low bits dropped from the bins."""
         binned, cells = self.binned, self.binned.cells(shift)
         counted = self.add_up(
-            lambda chunk: binned.codes(self.rows[chunk], shift), len(binned.features), len(self) * cells, cells
+            lambda chunk: binned.codes(self.rows[chunk], shift), binned.first_cells(shift), len(self) * cells, cells
         )
         return counted.reshape(-1, len(self), cells)
 
-    def add_up(self, codes: Callable[[slice], NDArray[Any]], lanes: int, cells: int, stride: int) -> Integers:
-        """(statistics, cells). Each row goes into one cell for each lane: its node times `stride`, plus its code.
+    def add_up(self, codes: Callable[[slice], NDArray[Any]], firsts: Integers, cells: int, stride: int) -> Integers:
+        """(statistics, cells). Each row goes into one cell for each lane.
 
-        `codes` gives (rows, lanes) for a stretch of the batch's rows.
+        That is its node times `stride`, plus the lane's entry in `firsts`, plus the row's code. `codes` gives (rows,
+        lanes) for a stretch of the batch's rows.
         """
-        objective = self.objective
+        objective, lanes = self.objective, len(firsts)
         nodes = self.runs.owners if len(self) > 1 else np.broadcast_to(np.intp(0), len(self.rows))
+        # For each node and slot, the cell of each lane's code 0.
+        origins = np.add.outer(np.arange(len(self)) * stride, np.arange(objective.slots) * cells)
+        origins = origins.reshape(-1, 1) + firsts
         step = max(_CHUNK_CELLS // lanes, 1)
         starts = range(0, len(self.rows), step)
         shares = thread_count() if len(starts) >= 4 else 1
 
         def add(share: int) -> Integers:
-            added = np.zeros((objective.amounts, objective.slots * cells), np.int64)
+            added = np.zeros((objective.amounts, objective.slots * cells), objective.dtype)
             for start in starts[share::shares]:
                 chunk = slice(start, start + step)
                 slots, amounts = objective.terms(self.rows[chunk], self.scales, nodes[chunk])
-                firsts = nodes[chunk] * stride
-                if slots is not None:
-                    firsts += slots * np.intp(cells)
-                keys = firsts.repeat(lanes)
+                keys = origins.take(nodes[chunk] * objective.slots + slots, axis=0).ravel()
                 keys += codes(chunk).ravel()
                 for target, amount in zip(added, amounts, strict=True):
-                    np.add.at(target, keys, amount if isinstance(amount, int) else amount.repeat(lanes))
+                    np.add.at(target, keys, amount.repeat(lanes) if amount.ndim else amount)
             return added
 
         added, *others = in_threads(add, range(shares), len(self.rows) * lanes)

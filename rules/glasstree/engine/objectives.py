@@ -1,6 +1,6 @@
 """Turn outcomes and weights into statistics that can be added up.
 
-Statistics are 64-bit integers. Their sums are exact, so they do not depend on the order of rows or on threads, and a
+Statistics are integers. Their sums are exact, so they do not depend on the order of rows or on threads, and a
 child's are exactly its parent's less its sibling's. The first axis of an array of statistics holds the number of rows,
 their weight if rows are weighted, the outcomes, and for numbers and rates the criterion's ceiling.
 """
@@ -35,13 +35,14 @@ Description: TypeAlias = tuple[tuple[int, ...], float | None]
 class Terms(NamedTuple):
     """What each of some rows adds: every amount goes into the row's slot."""
 
-    slots: Integers | None  # None where there is one slot
-    amounts: list[Integers | int]
+    slots: Integers | int
+    amounts: list[Integers | np.integer[Any]]
 
 
 class Objective(ABC):
     """A node's `scale` is a column: the width of its outcomes (0 if it is pure), then for numbers their centre."""
 
+    dtype: type[np.integer[Any]] = np.int64
     criterion: Criterion
     slots: int
     amounts: int
@@ -58,8 +59,10 @@ class Objective(ABC):
         self.weight_channel = int(weights is not None)
 
     def sums(self, statistics: Floats) -> Sums:
-        first = self.weight_channel
-        return Sums(np.maximum(statistics[first], 1.0), statistics[first + 1 : first + 1 + self.outputs])
+        return Sums(statistics[self.weight_channel].clip(1.0, np.inf), self.outcomes(statistics))
+
+    def outcomes(self, statistics: Floats) -> Floats:
+        return statistics[self.weight_channel + 1 :][: self.outputs]
 
     def purity(self, statistics: Floats) -> Floats:
         return self.criterion.purity(self.sums(statistics))
@@ -117,6 +120,7 @@ class _Classes(Objective):
         self.slots = self.outputs = classes
         self.amounts = 1 + self.weight_channel
         self.channels = self._searched = self.amounts + classes
+        self.dtype = np.int32 if weights is None else np.int64
         self._outcomes = outcomes.astype(np.min_scalar_type(classes), copy=False)
 
     def scales(self, rows: Integers, runs: Runs) -> Floats:
@@ -125,17 +129,19 @@ class _Classes(Objective):
         return np.array([is_mixed], np.float64)
 
     def statistics(self, rows: Integers, scales: Floats, nodes: Integers) -> Integers:
-        of_each_class = self.assemble(np.array([np.identity(self.slots, np.int64)] * self.amounts))
+        of_each_class = self.assemble(np.array([np.identity(self.slots, self.dtype)] * self.amounts))
         statistics = of_each_class.take(self._outcomes.take(rows), axis=1)
         if self._weights is not None:
             statistics[self.weight_channel : self._searched] *= self._weights.take(rows)
         return statistics
 
     def terms(self, rows: Integers, scales: Floats, nodes: Integers) -> Terms:
-        return Terms(self._outcomes.take(rows), [1] if self._weights is None else [1, self._weights.take(rows)])
+        weights = [] if self._weights is None else [self._weights.take(rows)]
+        return Terms(self._outcomes.take(rows), [self.dtype(1), *weights])
 
     def assemble(self, added: Integers) -> Integers:
-        return np.concatenate([added.sum(axis=1), added[-1], added[0]][: 2 + (self.channels > self._searched)])
+        parts = [added.sum(axis=1, dtype=self.dtype), added[-1], added[0]]
+        return np.concatenate(parts[: 2 + (self.channels > self._searched)])
 
     def describing(self) -> Objective:
         fuller = copy(self)
@@ -188,7 +194,7 @@ class _Numbers(Objective):
         # The search only needs a bound on squares. Rounded up, they leave low bits in which to count rows as well.
         counted = (squares | self._count_bits) + 2
         amounts = [counted, *weights, *np.rint(weighted, out=weighted).astype(np.int64), squares]
-        return Terms(None, amounts[: self.amounts])
+        return Terms(0, amounts[: self.amounts])
 
     def assemble(self, added: Integers) -> Integers:
         rows = added[0] & self._count_bits
@@ -251,7 +257,7 @@ class _Rates(Objective):
 
     def terms(self, rows: Integers, scales: Floats, nodes: Integers) -> Terms:
         weights = [] if self._weights is None else [self._weights.take(rows)]
-        return Terms(None, [1, *weights, *self._amounts.take(rows, axis=1)])
+        return Terms(0, [np.int64(1), *weights, *self._amounts.take(rows, axis=1)])
 
     def assemble(self, added: Integers) -> Integers:
         return added[:, 0]

@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 
 from glasstree.engine.node_batches import NodeBatch
 from glasstree.engine.objectives import ROWS
+from glasstree.engine.runs import Runs
 from glasstree.tree.arrays import Flags, Floats, Integers
 
 # Two gains are equal when they differ by less than this share of the node's impurity.
 TOLERANCE = 1e-10
 # The rounding error of a purity, as a share of it, with a wide margin.
 _ROUNDING = 1e-14
+# Ties are broken once, at the end, unless this many cuts come in together.
+_MANY_CUTS = 2000
 
 
 class Keep(Enum):
@@ -41,11 +44,28 @@ class Cuts(NamedTuple):
     first_category: Integers  # where its sides start in the ranking's `category_sides`; -1 for numbers
 
     def at(self, picked: Integers) -> "Cuts":
-        return Cuts._make(part.take(picked, axis=-1) for part in self)
+        return Cuts._make([part.take(picked, axis=-1) for part in self])
 
     @staticmethod
     def joined(several: "list[Cuts]") -> "Cuts":
         return Cuts._make(np.concatenate(parts, axis=-1) for parts in zip(*several, strict=True))
+
+
+class Sweeps(NamedTuple):
+    """In a sweep, a cut moves up through one feature's numbers at one node, with the gaps held on one side."""
+
+    node: Integers
+    feature: Integers
+    gap_side: Integers
+    gaps_on_no: Integers  # rows
+
+    def at(self, picked: Integers) -> "Sweeps":
+        return Sweeps._make([part.take(picked) for part in self])
+
+    def cuts(self, picked: Integers, purity: Floats, yes: Floats, place: Floats) -> Cuts:
+        node = self.node.take(picked % len(self.node))
+        feature, gap_side = self.feature.take(picked), self.gap_side.take(picked)
+        return Cuts(node, feature, purity, yes, place, gap_side, np.full(len(picked), -1))
 
 
 class Ranking:
@@ -68,9 +88,8 @@ class Ranking:
         self._best = np.full(len(batch) * (1 if keep is Keep.BEST else self._features), -np.inf)
         self._entered: list[Cuts] = []
 
-    def score(self, yes: Floats, totals: Floats, allowed: Flags | None = None) -> Floats:
+    def score(self, yes: Floats, no: Floats, allowed: Flags | None = None) -> Floats:
         """The purity that each cut leaves, or minus infinity where it is not allowed."""
-        no = totals - yes
         return self.rule_out(self.objective.purity(yes) + self.objective.purity(no), yes, no, allowed)
 
     def rule_out(self, purity: Floats, yes: Floats, no: Floats, allowed: Flags | None = None) -> Floats:
@@ -87,13 +106,14 @@ class Ranking:
         is_wrong = (upper - lower) * np.take(self.trends.signs, feature) < 0
         np.putmask(purity, is_wrong & (no[ROWS] != gaps), -np.inf)
 
-    def note(self, purity: Floats, node: Integers, feature: Integers) -> None:
-        """Take note of what some cuts reach. `node` and `feature` broadcast against `purity`, with as many axes."""
+    def note(self, peaks: Floats, node: Integers, feature: Integers) -> None:
+        """Take note of the purity that some cut of each node and feature reaches."""
         if self._barred is not None:
-            purity += np.where(self._barred[node, feature], -np.inf, 0.0)
+            peaks = np.where(self._barred[node, feature], -np.inf, peaks)
         contest = self._contest(node, feature)
-        shared = tuple(axis for axis, length in enumerate(contest.shape) if length == 1)
-        np.maximum.at(self._best, contest.ravel(), purity.max(axis=shared).ravel())
+        if contest.ndim < peaks.ndim:
+            peaks = peaks.max(axis=0)
+        np.maximum.at(self._best, contest.ravel(), peaks.ravel())
 
     def floor(self, node: Integers, feature: Integers) -> Floats:
         """What a cut must reach to be kept."""
@@ -102,15 +122,21 @@ class Ranking:
         floor -= self.tolerance.take(node)
         return floor if self._barred is None else np.where(self._barred[node, feature], np.inf, floor)
 
-    def contenders(self, purity: Floats, node: Integers, feature: Integers) -> tuple[Integers, Integers]:
-        """The row and column of each cut that could still win, in a matrix of purities."""
-        self.note(purity, node, feature)
-        return np.divmod(np.flatnonzero(purity >= self.floor(node, feature)), purity.shape[1])
+    def contenders(self, purity: Floats, runs: Runs, node: Integers, feature: Integers) -> tuple[Integers, Integers]:
+        """The cuts that could still win, as flat places in `purity`, and their runs.
+
+        `purity` is (lanes, cuts). `node` is (runs), and `feature` is that or (lanes, runs).
+        """
+        if feature.ndim > 1 and (self.keep is not Keep.BEST or self._barred is not None):
+            self.note(runs.reduce(np.maximum, purity), node, feature)
+        else:
+            self.note(runs.reduce(np.maximum, purity[0] if len(purity) == 1 else purity.max(axis=0)), node, feature)
+        found = (purity >= runs.spread(self.floor(node, feature))).ravel().nonzero()[0]
+        return found, runs.ends.searchsorted(found % runs.total, side="right")
 
     def enter(self, cuts: Cuts) -> None:
-        """Enter cuts that `best_of` chose."""
         if len(cuts.node):
-            self._entered.append(cuts)
+            self._entered.append(cuts.at(self.best_of(cuts)) if len(cuts.node) > _MANY_CUTS else cuts)
 
     def store_category_sides(self, sides: Integers) -> int:
         """Returns where they start in `category_sides`."""
@@ -121,9 +147,9 @@ class Ranking:
         return np.concatenate([np.empty(0, np.int8), *self._category_sides])
 
     def winners(self) -> Cuts | None:
-        if len(self._entered) < 2:
-            return next(iter(self._entered), None)
-        cuts = Cuts.joined(self._entered)
+        if not self._entered:
+            return None
+        cuts = Cuts.joined(self._entered) if len(self._entered) > 1 else self._entered[0]
         return cuts.at(self.best_of(cuts))
 
     def best_of(self, cuts: Cuts) -> Integers:

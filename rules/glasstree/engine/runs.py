@@ -26,7 +26,9 @@ class Runs:
     @classmethod
     def of_equal(cls, ordered: Integers) -> "Runs":
         """The runs of equal values."""
-        ends = np.concatenate([[0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(ordered)]])
+        is_end = np.ones(len(ordered) + 1, bool)
+        is_end[1:-1] = ordered[1:] != ordered[:-1]
+        ends = is_end.nonzero()[0]
         return cls(ends[1:] - ends[:-1])
 
     def __len__(self) -> int:
@@ -42,6 +44,10 @@ class Runs:
 
     def reduce(self, operation: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
         return operation.reduceat(values, self.starts, axis=-1)
+
+    def stretch(self, runs: slice) -> slice:
+        """The elements of some consecutive runs."""
+        return slice(self.starts[runs][0], self.ends[runs][-1])
 
     def places(self, origins: Integers) -> Integers:
         """Where each element lies in another array, in which the runs start at `origins`."""
@@ -73,11 +79,13 @@ class Runs:
 
     def running_sums(self, values: Integers, totals: Integers, initial: Integers | None = None) -> Floats:
         """Sums that start again in each run, from 0 or `initial`, given each run's total. Uses `values` up."""
+        restarts = np.zeros(totals.shape, values.dtype)
+        np.negative(totals[..., :-1], out=restarts[..., 1:])
         if initial is not None:
-            values[..., self.starts] += initial
-            totals = totals + initial
-        values[..., self.starts[1:]] -= totals[..., :-1]
-        return values.cumsum(axis=-1, out=values).astype(np.float64)
+            restarts += initial
+            restarts[..., 1:] -= initial[..., :-1]
+        values[..., self.starts] += restarts
+        return values.cumsum(axis=-1, dtype=values.dtype, out=values).astype(np.float64)
 
     def _slices(self, origins: Integers) -> list[slice]:
         return list(map(slice, origins.tolist(), (origins + self.sizes).tolist()))

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glasstree.engine.node_batches import NodeBatch
-from glasstree.engine.objectives import ROWS
-from glasstree.engine.ranking import Cuts, Ranking
+from glasstree.engine.ranking import Ranking, Sweeps
 from glasstree.engine.runs import Runs
 from glasstree.tree.arrays import Floats, Integers
 from glasstree.tree.questions import NO, UNTRODDEN, YES
@@ -17,35 +16,42 @@ def scan_nodes(batch: NodeBatch, ranking: Ranking, statistics: Integers, totals:
     """Try every cut of every numeric feature, given the statistics of each row and of each node."""
     binned, runs = batch.binned, batch.runs
     values, order = _sorted(*binned.numbers(batch.rows), runs)
-    sums = runs.running_sums(statistics.take(order, axis=1), totals[:, None])
-    gaps = None
+    yes = runs.running_sums(statistics.take(order, axis=1), totals[:, None])
+    feature, gaps = binned.numeric, np.zeros((len(values), len(runs)), np.intp)
+    gap_side = gaps + UNTRODDEN
     if binned.has_gaps:
-        recorded = np.add.reduceat(values < np.inf, runs.starts, axis=1, dtype=np.intp)
-        last = runs.starts + recorded - 1 + np.arange(0, values.size, runs.total)[:, None]
-        gaps = ranking.totals[:, None] - sums.reshape(len(sums), -1).take(last, axis=1) * (recorded > 0)
-    _try_cuts(ranking, values, sums, gaps, runs, runs.owners, binned.numeric[:, None])
+        # A feature with gaps is swept a second time, with them on the yes side.
+        gaps = np.add.reduceat(values == np.inf, runs.starts, axis=1, dtype=np.intp)
+        gapped = gaps.any(axis=1).nonzero()[0]
+        its_gaps = gaps.take(gapped, axis=0)
+        last_number = runs.ends - 1 - its_gaps + gapped[:, None] * runs.total
+        # Where all are gaps this is another node's last number, but there is then no cut to score.
+        of_gaps = ranking.totals[:, None] - yes.reshape(len(yes), -1).take(last_number, axis=1)
+        twice = np.concatenate([np.arange(len(values)), gapped])
+        yes = yes.take(twice, axis=1)
+        yes[:, len(values) :] += runs.spread(of_gaps)
+        values, feature = values.take(twice, axis=0), feature.take(twice)
+        gap_side = np.concatenate([np.where(gaps, NO, UNTRODDEN), np.where(its_gaps, YES, UNTRODDEN)])
+        gaps = np.concatenate([gaps, 0 * its_gaps])
+    features = feature.repeat(len(runs)).reshape(gaps.shape)
+    scan(ranking, Sweeps(np.arange(len(runs)), features, gap_side, gaps), runs, values, yes)
 
 
-def scan_bins(
-    batch: NodeBatch,
-    ranking: Ranking,
-    rows: Integers,
-    values: Floats,
-    node: Integers,
-    feature: Integers,
-    sums: Integers,
-) -> None:
-    """Try every cut in some bins, whose rows come bin by bin.
+def scan(ranking: Ranking, sweeps: Sweeps, runs: Runs, values: Floats, yes: Floats) -> None:
+    """`values` is (lanes, rows), and ascends within each run. `yes` has the statistics of the cut after each.
 
-    `sums` is (3, statistics, bins): those of the bin, of the node's lower numbers, and of its gaps.
+    There is a sweep for each lane and run, and those of a run share one entry of `sweeps.node`.
     """
-    inside, before, gaps = sums[:, :, None]
-    runs = Runs(inside[ROWS, 0])
-    nodes = runs.spread(node)
-    values, order = _sorted(values[None], values[None], runs)
-    statistics = batch.objective.statistics(rows.take(order[0]), batch.scales, nodes)
-    through = runs.running_sums(statistics[: len(inside), None], inside, before)
-    _try_cuts(ranking, values, through, gaps.astype(np.float64), runs, nodes, runs.spread(feature)[None])
+    is_last = np.empty(values.shape, bool)
+    np.less(values[:, :-1], values[:, 1:], out=is_last[:, :-1])
+    is_last[:, runs.ends - 1] = values.take(runs.ends - 1, axis=1) < np.inf
+    no = runs.spread(ranking.totals.take(sweeps.node, axis=1))[:, None] - yes
+    purity = ranking.score(yes, no, is_last)
+    if ranking.trends:
+        ranking.follow_trends(purity, yes, no, runs.spread(sweeps.feature), runs.spread(sweeps.gaps_on_no))
+    found, run = ranking.contenders(purity, runs, sweeps.node, sweeps.feature)
+    sweep, yes = found // runs.total * len(runs) + run, yes.reshape(len(yes), -1).take(found, axis=1)
+    ranking.enter(sweeps.cuts(sweep, purity.take(found), yes, values.take(found)))
 
 
 def _sorted(values: Floats, keys: NDArray[Any], runs: Runs) -> tuple[Floats, Integers]:
@@ -65,34 +71,3 @@ def _sorted(values: Floats, keys: NDArray[Any], runs: Runs) -> tuple[Floats, Int
             owners = runs.spread(np.arange(len(runs), dtype=np.min_scalar_type(len(runs))))
             order = order.take(owners.take(order).argsort(axis=1, kind="stable") + lanes)
     return values.take(order + lanes), order
-
-
-def _try_cuts(
-    ranking: Ranking, values: Floats, sums: Floats, gaps: Floats | None, runs: Runs, node: Integers, feature: Integers
-) -> None:
-    is_last = np.empty(values.shape, bool)
-    np.less(values[:, :-1], values[:, 1:], out=is_last[:, :-1])
-    is_last[:, runs.ends - 1] = True
-    totals = ranking.totals.take(node, axis=1)[:, None]
-    sides = {NO: sums}
-    has_gaps = None
-    if gaps is not None and gaps[ROWS].any():
-        is_last &= values < np.inf
-        has_gaps = runs.spread(gaps[ROWS] > 0)
-        sides[YES] = sums + runs.spread(gaps)
-    for side, yes in sides.items():
-        purity = ranking.score(yes, totals, is_last if has_gaps is None or side == NO else is_last & has_gaps)
-        if ranking.trends:
-            gaps_on_no = runs.spread(gaps[ROWS]) if gaps is not None and side == NO else 0
-            ranking.follow_trends(purity, yes, totals - yes, feature, gaps_on_no)
-        lane, at = ranking.contenders(purity, node[None], feature)
-        cuts = Cuts(
-            node=node.take(at),
-            feature=feature[lane, at if feature.shape[1] > 1 else 0],
-            purity=purity[lane, at],
-            yes=yes[:, lane, at],
-            place=values[lane, at],
-            gap_side=np.full(len(at), UNTRODDEN) if has_gaps is None else np.where(has_gaps[lane, at], side, UNTRODDEN),
-            first_category=np.full(len(at), -1),
-        )
-        ranking.enter(cuts.at(ranking.best_of(cuts)))

@@ -25,22 +25,23 @@ def rank_cuts(
 ) -> Ranking:
     """Search every feature. Without the nodes' histograms, their rows are sorted."""
     binned = batch.binned
-    lanes, by_category = len(binned.numeric), None
+    lanes, channels = len(binned.numeric), batch.objective.channels
     if histogram is None:
         statistics = batch.objective.statistics(batch.rows, batch.scales, batch.runs.owners)
-        totals = batch.runs.reduce(np.add, statistics)
-        ranking = Ranking(batch, totals, min_leaf, keep, barred, trends)
-        if lanes:
-            scan_nodes(batch, ranking, statistics[: batch.objective.channels], totals[: batch.objective.channels])
+        totals, by_category = batch.runs.reduce(np.add, statistics), None
     else:
         bins = histogram.shape[2] - binned.category_cells.total
         by_bin, by_category = histogram[:, :, :bins], histogram[:, :, bins:]
         one_feature = by_bin[:, :, : bins // lanes] if lanes else by_category[:, :, : binned.category_cells.sizes[0]]
-        ranking = Ranking(batch, one_feature.sum(axis=2), min_leaf, keep, barred, trends)
-        if lanes:
-            search_bins(batch, ranking, by_bin.reshape(len(histogram), len(batch), lanes, -1))
+        totals = one_feature.sum(axis=2)
+    ranking = Ranking(batch, totals, min_leaf, keep, barred, trends)
+    # Categories go first, as what they reach spares sorting the bins that cannot match it.
     if len(binned.categorical):
         search_subsets(batch, ranking, by_category)
+    if lanes and histogram is None:
+        scan_nodes(batch, ranking, statistics[:channels], totals[:channels])
+    elif lanes:
+        search_bins(batch, ranking, by_bin.reshape(len(by_bin), len(batch), lanes, -1))
     return ranking
 
 

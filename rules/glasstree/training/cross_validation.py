@@ -7,10 +7,11 @@ from itertools import combinations
 import numpy as np
 
 from glasstree.engine.grower import Grown
+from glasstree.engine.progress import Progress, part_of
 from glasstree.judging.subgroups import Routed
 from glasstree.outcomes.performance import Performance
 from glasstree.training.grafting import side_by_side
-from glasstree.training.growth import Method, Progress, counterparts
+from glasstree.training.growth import Method, counterparts
 from glasstree.training.holdout import FOLDS, Fold, folds
 from glasstree.training.inputs import TrainingInputs
 from glasstree.training.rule_out import RuleOut, rule_out
@@ -59,10 +60,10 @@ def out_of_fold(inputs: TrainingInputs, tree: Tree, sized: Sized, step: Progress
 
 
 def _ruled_out_afresh(inputs: TrainingInputs, division: Sequence[Fold], step: Progress) -> list[RuleOut]:
-    def during(at: int) -> Progress:
-        return lambda done: step((at + done) / len(division))
-
-    return [rule_out(inputs, fold.train, during(at))[1] for at, fold in enumerate(division)]
+    return [
+        rule_out(inputs, fold.train, part_of(step, at / len(division), (at + 1) / len(division)))[1]
+        for at, fold in enumerate(division)
+    ]
 
 
 def _chosen_afresh(inputs: TrainingInputs, tried: Mapping[Method, Sequence[Trial]], step: Progress) -> list[Grown]:
@@ -89,9 +90,8 @@ def _sized_afresh(inputs: TrainingInputs, tried: Sequence[Trial], step: Progress
     pairs = list(combinations(range(len(tried)), 2))
     roots = (np.setdiff1d(tried[first].part.rows, tried[second].unseen, assume_unique=True) for first, second in pairs)
     inner: list[list[Trial]] = [[] for _ in tried]
-    parts = counterparts(inputs, "cart", roots, inputs.stops.max_leaves)
-    for done, ((first, second), part) in enumerate(zip(pairs, parts, strict=True), 1):
-        step(done / len(pairs))
+    parts = counterparts(inputs, "cart", roots, len(pairs), inputs.stops.max_leaves, step)
+    for (first, second), part in zip(pairs, parts, strict=True):
         inner[first].append(Trial(part, tried[second].unseen))
         inner[second].append(Trial(part, tried[first].unseen))
     return [

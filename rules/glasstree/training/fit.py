@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from glasstree.engine.contests import contests
+from glasstree.engine.progress import Progress, part_of
 from glasstree.judging.characteristics import characteristics
 from glasstree.judging.effective_rows import evidence_of
 from glasstree.judging.leaks import likely_leaks
@@ -18,7 +20,7 @@ from glasstree.options import Options
 from glasstree.tables.dataset import Dataset
 from glasstree.training.cross_validation import out_of_fold
 from glasstree.training.fitted import Fitted
-from glasstree.training.growth import Progress, guidance
+from glasstree.training.growth import guidance
 from glasstree.training.inputs import TrainingInputs, refuse_if_too_large, training_inputs
 from glasstree.training.resampling import resampled
 from glasstree.training.sizing import Sized, sized_tree
@@ -52,7 +54,7 @@ def fit(
 
     def stage(name: str, start: float, end: float) -> Progress:
         tell(name, start)
-        return lambda done: tell(name, start + (end - start) * done)
+        return part_of(partial(tell, name), start, end)
 
     refuse_if_too_many_levels(dataset)
     inputs = training_inputs(dataset, options, limits)
@@ -74,9 +76,9 @@ def fit(
     )
     held: tuple[Contest, ...] = ()
     if examine:
-        tell("holding contests", 0.45)
+        step = stage("holding contests", grown_by, 0.55)
         report = replace(report, characteristics=characteristics(tree, dataset))
-        held = contests(inputs.binned, inputs.objective, inputs.stops, tree, inputs.rows)
+        held = contests(inputs.binned, inputs.objective, inputs.stops, tree, inputs.rows, step)
         if report.guidance or report.monotonic or report.min_sensitivity:
             note = _GUIDED_CONTEST if report.guidance else _BOUND_CONTEST
             held = tuple(replace(contest, note=note) for contest in held)

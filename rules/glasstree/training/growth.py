@@ -1,6 +1,6 @@
 """Grow trees by the method that the options name, for the training rows, for folds or for bootstraps."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from glasstree.engine.grower import Grown, Stops, grow
+from glasstree.engine.progress import Progress, part_of
 from glasstree.judging.report import Guidance
 from glasstree.training.grafting import as_trodden, real_worth
 from glasstree.training.guide import Guide, GuideRows
@@ -19,9 +20,6 @@ from glasstree.training.pruning import Path, overgrown, savings
 from glasstree.tree.arrays import Draw, Floats, Integers
 from glasstree.tree.questions import Questions
 from glasstree.tree.tallies import Tallies
-
-# Is told the share of a stage that is done, and may raise to cancel.
-Progress: TypeAlias = Callable[[float], None]
 
 Method: TypeAlias = Literal["cart", "guided"]
 
@@ -82,21 +80,26 @@ def unpruned(inputs: TrainingInputs, method: Method, step: Progress) -> Unpruned
     """The tree of all the training rows."""
     if method == "guided":
         return _guided(inputs, inputs.rows, inputs.stops, THOROUGH, step)
-    return next(counterparts(inputs, method, [inputs.rows], inputs.stops.max_leaves))
+    return next(counterparts(inputs, method, [inputs.rows], 1, inputs.stops.max_leaves, step))
 
 
 def counterparts(
-    inputs: TrainingInputs, method: Method, roots: Iterable[Integers], cap: int | None
+    inputs: TrainingInputs, method: Method, roots: Iterable[Integers], count: int, cap: int | None, step: Progress
 ) -> Iterator[Unpruned]:
-    """A tree for each array of rows, from which one of at most `cap` leaves can be had."""
-    stops, waiting = replace(inputs.stops, max_leaves=cap), iter(roots)
+    """A tree for each of the first `count` arrays of rows, from which one of at most `cap` leaves can be had."""
+    stops, waiting = replace(inputs.stops, max_leaves=cap), islice(roots, count)
     if method == "guided":
-        yield from (_guided(inputs, rows, stops, QUICK, lambda _done: None) for rows in waiting)
+        for done, rows in enumerate(waiting):
+            yield _guided(inputs, rows, stops, QUICK, part_of(step, done / count, (done + 1) / count))
         return
     if inputs.options.prune == "cv":
         stops = overgrown(stops)
-    while batch := list(islice(waiting, max(_ROWS_GROWN_AT_ONCE // len(inputs.rows), 1))):
-        for rows, grown in zip(batch, grow(inputs.binned, inputs.objective, stops, batch), strict=True):
+    together = max(_ROWS_GROWN_AT_ONCE // len(inputs.rows), 1)
+    for done in range(0, count, together):
+        batch = list(islice(waiting, together))
+        during = part_of(step, done / count, (done + len(batch)) / count)
+        for rows, grown in zip(batch, grow(inputs.binned, inputs.objective, stops, batch, step=during), strict=True):
+            during(1.0)
             yield Unpruned(inputs, rows, grown).in_order(cap)
 
 
@@ -119,7 +122,7 @@ def _guided(inputs: TrainingInputs, rows: Integers, stops: Stops, effort: Effort
         return Unpruned(inputs, rows, Grown(Questions.leaves_only(1), np.zeros(len(rows), np.intp)))
     guide = Guide(table, effort.trees, random)
     step(0.5)
-    path = guided_path(guide, stops, effort, random, lambda done: step((1 + done) / 2))
+    path = guided_path(guide, stops, effort, random, part_of(step, 0.5, 1.0))
     leaves = inputs.leaves_of(path.questions, rows)
     tallies = inputs.tally(path.questions, rows, leaves, inputs.importance)
     worth = real_worth(path.questions, tallies, criterion)

@@ -6,7 +6,7 @@ so a wide search finds better trees, where a search on the outcomes would find n
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from glasstree.engine.binning import Binned
 from glasstree.engine.grower import Grown, Stops, grow
 from glasstree.engine.objectives import numbers_objective
+from glasstree.engine.progress import Progress
 from glasstree.training.cut_grid import CutGrid
 from glasstree.training.grafting import grafted, subtree_ends
 from glasstree.training.guide import Guide, GuideRows
@@ -55,9 +56,7 @@ THOROUGH = Effort(rows=50_000, trees=40, copies=6000, rivals=4, levels=3, sweeps
 QUICK = Effort(rows=10_000, trees=16, copies=2000, rivals=0, levels=0, sweeps=1)
 
 
-def guided_path(
-    guide: Guide, stops: Stops, effort: Effort, random: np.random.Generator, step: Callable[[float], None]
-) -> Path:
+def guided_path(guide: Guide, stops: Stops, effort: Effort, random: np.random.Generator, step: Progress) -> Path:
     """The best tree found within `stops`, with each question's worth as the search sees it."""
     copies = _perturbed_copies(guide.table, effort.copies, random)
     asked = np.sort(np.argsort(-guide.reliance, kind="stable")[:_MOST_FEATURES])

@@ -1,11 +1,11 @@
 """Grow a tree again on bootstraps of its training rows, to see how much of it comes back."""
 
 from collections.abc import Iterator
-from itertools import islice
 
+from glasstree.engine.progress import Progress
 from glasstree.judging.report import Stability
 from glasstree.judging.stability import stability
-from glasstree.training.growth import Progress, counterparts
+from glasstree.training.growth import counterparts
 from glasstree.training.holdout import bootstraps
 from glasstree.training.inputs import TrainingInputs
 from glasstree.training.sizing import Sized
@@ -30,13 +30,12 @@ def _regrown(inputs: TrainingInputs, tree: Tree, sized: Sized, step: Progress) -
     count = min(max(_ROWS_TO_RESAMPLE // len(inputs.rows), _FEWEST_BOOTSTRAPS), _MOST_BOOTSTRAPS)
     if method == "guided":
         count = min(count, _MOST_GUIDED_BOOTSTRAPS)
-    roots = islice(bootstraps(inputs.dataset, inputs.rows, Draw.BOOTSTRAPS.stream(inputs.options.seed)), count)
+    roots = bootstraps(inputs.dataset, inputs.rows, Draw.BOOTSTRAPS.stream(inputs.options.seed))
     is_pruned = inputs.options.prune == "cv"
     cap = tree.leaves if is_pruned else inputs.stops.max_leaves
     if recipe:
         inputs, cap = recipe.inputs, recipe.leaves
-    for done, unpruned in enumerate(counterparts(inputs, method, roots, cap)):
-        step(done / count)
+    for unpruned in counterparts(inputs, method, roots, count, cap, step):
         if recipe:
             grown, voting = recipe.applied(unpruned)
             yield inputs.tree(grown, unpruned.rows, voting)

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from glasstree.engine.grower import Grown
-from glasstree.training.growth import Progress, Unpruned, counterparts
+from glasstree.engine.progress import Progress, part_of
+from glasstree.training.growth import Unpruned, counterparts
 from glasstree.training.holdout import FOLDS, folds
 from glasstree.training.inputs import TrainingInputs
 from glasstree.training.monotonic import is_monotonic
@@ -80,12 +81,10 @@ def rule_out(inputs: TrainingInputs, rows: Integers, step: Progress) -> tuple[Re
 
     wholes, specificities, clears = [], [], []
     for done, way in enumerate(ways):
-        parts = counterparts(way, "cart", [rows, *(fold.train for fold in tried)], len(sizes))
+        during = part_of(step, done / len(ways), (done + 1) / len(ways))
+        parts = counterparts(way, "cart", [rows, *(fold.train for fold in tried)], len(tried) + 1, len(sizes), during)
         wholes.append(whole := next(parts))
-        in_folds: list[Floats] = []
-        for fold, part in zip(tried, parts, strict=True):
-            step((done + len(in_folds) / len(tried)) / len(ways))
-            in_folds.append(_cleared(part, fold.test, sizes, budgets))
+        in_folds = [_cleared(part, fold.test, sizes, budgets) for fold, part in zip(tried, parts, strict=True)]
         trained, unseen = np.mean(in_folds, axis=0)
         own = _cleared(whole, rows, sizes, budgets)[0]
         clears.append(own[1])

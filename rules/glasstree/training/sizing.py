@@ -1,15 +1,16 @@
 """Grow the tree. Cross-validation chooses its size under `prune=cv`, and its method under `method=auto`."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from glasstree.engine.grower import Grown
+from glasstree.engine.progress import Progress, part_of
 from glasstree.judging.report import Choice, Size, SizeCurve
-from glasstree.training.growth import Method, Progress, Unpruned, counterparts, unpruned
+from glasstree.training.growth import Method, Unpruned, counterparts, unpruned
 from glasstree.training.holdout import FOLDS, Fold, folds
 from glasstree.training.inputs import TrainingInputs
 from glasstree.training.pruning import Validation
@@ -75,27 +76,23 @@ def sized_tree(inputs: TrainingInputs, step: Progress) -> Sized:
     if not inputs.is_sized_by_cv:
         return Sized(unpruned(inputs, methods[0], step).grown, methods[0])
 
-    def during(start: float, share: float) -> Progress:
-        return lambda done: step(start + share * done)
-
     repeats = min(max(_ROWS_TO_SCORE // len(inputs.rows), 1), _MOST_REPEATS)
     first, *others = folds(inputs.dataset, inputs.rows, FOLDS, repeats, inputs.options.seed)
-    share = 0.6 / len(methods)
-    tried = {each: list(trials(inputs, each, first, during(at * share, share))) for at, each in enumerate(methods)}
+    steps = (part_of(step, 0.6 * at / len(methods), 0.6 * (at + 1) / len(methods)) for at in range(len(methods)))
+    tried = {each: trials(inputs, each, first, during) for each, during in zip(methods, steps, strict=True)}
     choice = choose(tried) if asked == "auto" else None
     method = choice.method if choice else methods[0]
     further = [] if method == "guided" else [fold for division in others for fold in division]
-    every = [*tried[method], *trials(inputs, method, further, during(0.6, 0.1))]
-    whole = unpruned(inputs, method, during(0.7, 0.3))
+    every = [*tried[method], *trials(inputs, method, further, part_of(step, 0.6, 0.7))]
+    whole = unpruned(inputs, method, part_of(step, 0.7, 1.0))
     curve = size_curve(whole, method, every, len(every) // len(first))
     return Sized(whole.pruned(curve.chosen_leaves), method, curve, choice, tried)
 
 
-def trials(inputs: TrainingInputs, method: Method, division: Sequence[Fold], step: Progress) -> Iterator[Trial]:
-    parts = counterparts(inputs, method, (fold.train for fold in division), inputs.stops.max_leaves)
-    for done, (fold, part) in enumerate(zip(division, parts, strict=True), 1):
-        step(done / len(division))
-        yield Trial(part, fold.test)
+def trials(inputs: TrainingInputs, method: Method, division: Sequence[Fold], step: Progress) -> list[Trial]:
+    roots = (fold.train for fold in division)
+    parts = counterparts(inputs, method, roots, len(division), inputs.stops.max_leaves, step)
+    return [Trial(part, fold.test) for fold, part in zip(division, parts, strict=True)]
 
 
 def choose(tried: Mapping[Method, Sequence[Trial]]) -> Choice:
