@@ -43,7 +43,7 @@ class Edges:
         is_hopeful = no_purity >= (self._floor - ranking.tolerance.take(sweeps.node))[:, None]
         is_hopeful &= histogram[ROWS] > 0
         is_hopeful[:, 0] = False
-        self.hopeful = is_hopeful.ravel().nonzero()[0]
+        self.hopeful: Integers = is_hopeful.ravel().nonzero()[0]
 
     def enter(self, cells: Integers, values: Floats) -> None:
         """Enter the cuts after bins whose rows all have one value."""

@@ -116,7 +116,7 @@ def _may_stray(bins: Crossing, squares: Floats) -> Flags:
     """
     balance = bins.yes_weight * bins.no_weight / (bins.yes_weight + bins.no_weight)
     short = np.maximum(np.sqrt(bins.needed) - np.sqrt(bins.gains), 0.0) * np.sqrt(balance)
-    return np.less_equal(4 * short[0] * short[1], squares)
+    return np.asarray(4 * short[0] * short[1] <= squares)
 
 
 def _may_stray_by_spread(bins: Crossing) -> Flags:
@@ -145,20 +145,20 @@ def _may_reach_by_slope(bins: Crossing) -> Flags:
         _squared_length(inside - weight * shares) + inside.max(axis=0) * weight,
     )
     most = _squared_length(distance) + (inside * np.abs(half_slopes)).sum(axis=0) + curvature / 4
-    return np.greater_equal(most, needed * (yes_weight * no_weight - weight**2 / 4))
+    return np.asarray(most >= needed * (yes_weight * no_weight - weight**2 / 4))
 
 
 def _may_reach_in_bits(bins: Crossing) -> Flags:
     """Each class's part is convex, so it peaks with none or all of the bin's rows of that class, and of its others."""
     corners = _bits_at_corners(bins.outcomes(YES)) + _bits_at_corners(bins.outcomes(NO))
-    return np.greater_equal(bins.gains[0] + (corners.max(axis=(1, 2)) - corners[:, 0, 0]).sum(axis=0), bins.needed)
+    return np.asarray(bins.gains[0] + (corners.max(axis=(1, 2)) - corners[:, 0, 0]).sum(axis=0) >= bins.needed)
 
 
 def _may_reach_in_likelihood(bins: Crossing) -> Flags:
     """Purity is convex, so it peaks with none or all of the bin's events, and none or all of its exposure."""
     sides = map(bins.outcomes, (YES, NO))
     corners = np.add(*(_likelihood(events[:, None], exposure[None]) for events, exposure in sides))
-    return np.greater_equal(bins.gains[0] + corners.max(axis=(0, 1)) - corners[0, 0], bins.needed)
+    return np.asarray(bins.gains[0] + corners.max(axis=(0, 1)) - corners[0, 0] >= bins.needed)
 
 
 def _likelihood(events: Floats, exposure: Floats) -> Floats:

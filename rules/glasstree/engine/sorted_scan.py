@@ -22,7 +22,7 @@ def scan_nodes(batch: NodeBatch, ranking: Ranking, statistics: Integers, totals:
     if binned.has_gaps:
         # A feature with gaps is swept a second time, with them on the yes side.
         gaps = np.add.reduceat(values == np.inf, runs.starts, axis=1, dtype=np.intp)
-        gapped = gaps.any(axis=1).nonzero()[0]
+        gapped = np.flatnonzero(gaps.any(axis=1))
         its_gaps = gaps.take(gapped, axis=0)
         last_number = runs.ends - 1 - its_gaps + gapped[:, None] * runs.total
         # Where all are gaps this is another node's last number, but there is then no cut to score.

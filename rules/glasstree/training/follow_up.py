@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glasstree.tables.dataset import Dataset
-from glasstree.tree.arrays import MISSING, Column, Flags, Floats
+from glasstree.tree.arrays import Column, Flags, Floats, as_numbers
 from glasstree.tree.schema import CategoricalFeature, Level
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -58,7 +58,7 @@ class _Column(NamedTuple):
 
     @property
     def numbers(self) -> Floats:
-        return np.where(self.values == MISSING, np.nan, self.values) if self.levels else self.values
+        return as_numbers(self.values)
 
 
 def follow_ups(dataset: Dataset) -> Iterator[FollowUp]:
