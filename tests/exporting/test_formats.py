@@ -33,6 +33,15 @@ def test_each_format_is_text_or_bytes_and_names_its_model(format):
         assert model.fingerprint in readable(content)
 
 
+@pytest.mark.parametrize("format", ["txt", "tree", "xlsx", "sql", "pmml", "py"])
+def test_a_prediction_that_is_not_what_it_seems_is_explained(format):
+    flagging = trained_on("x,y\n" + "1,lived\n9,lived\n" * 9 + "9,died\n", positive="died", cutoff=0.05, max_depth=1)
+    assert "5% cut-off. A flag is a risk, not a fact." in readable(export(flagging, format))
+    lines = [f"{x % 2},{10 + x},{int(x % 3 > 0)}" for x in range(40)]
+    survival = trained_on("\n".join(["x,y,died", *lines]), event="died", horizon=30, max_depth=1)
+    assert re.search("A prediction is the risk of .*by y 30", readable(export(survival, format)))
+
+
 @pytest.mark.parametrize("format", ["csv", "xlsx", "sql", "pmml", "py"])
 @pytest.mark.parametrize(
     ("one", "other"),

@@ -205,3 +205,10 @@ def test_a_damaged_file_is_refused_or_else_is_the_same_working_model(classes):
         assert model.explain(rows[0]).prediction == answers[0][1]
         json.dumps(report_json(model.tree, model.report, model.warnings), allow_nan=False)
         assert all(export(model, format) for format in ("txt", "json", "csv", "pmml"))
+
+
+def test_a_missing_figure_is_named_as_that_of_the_models_own_kind():
+    file = json.loads(trained_on("x,y\n1,1.5\n9,7.5\n").export("model"))
+    del file["nodes"][0]["train"]["spread"]
+    with pytest.raises(InputError, match=r"nodes\.0\.train\.\w+\.spread`: field required"):
+        model_file.loads(json.dumps(file))

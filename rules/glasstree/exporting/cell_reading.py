@@ -9,7 +9,7 @@ import string
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 
-from glasstree.outcomes import wording_of
+from glasstree.outcomes import Wording, wording_of
 from glasstree.tables import parse_row
 from glasstree.tables.values import LATER_TRUTHS
 from glasstree.tables.values import number as number_in
@@ -134,8 +134,13 @@ class NewNames:
 def identity(tree: Tree) -> list[str]:
     """The first lines of a header. Users' text in them cannot break the line."""
     what = f"{counted(tree.leaves, 'rule')} for the column {quoted(tree.schema.target.name)}"
-    meaning = [one_line(sentence) for sentence in wording_of(tree).what_a_number_is()]
+    meaning = what_a_prediction_is(wording_of(tree))
     return [f"Model: {one_line(tree.title)} ({what}).", *meaning, f"Fingerprint: {tree.fingerprint}"]
+
+
+def what_a_prediction_is(words: Wording) -> list[str]:
+    """Where it is not what it seems: a bare "died" may be a flag on a risk of 2%."""
+    return [one_line(each) for each in words.what_a_number_is() or (*words.how_rules_answer(), *words.answer_key())]
 
 
 def how_cells_are_read(tree: Tree) -> list[str]:

@@ -1,6 +1,7 @@
 """The tree in the indented form that scikit-learn prints, but with exact thresholds and with gaps accounted for."""
 
 from glasstree.explaining.rulebook import identity
+from glasstree.exporting.cell_reading import what_a_prediction_is
 from glasstree.outcomes import Wording, wording_of
 from glasstree.training.fitted import Fitted
 from glasstree.tree.conditions import SIGNS, Condition, Range
@@ -11,7 +12,7 @@ from glasstree.wording import one_line
 def write(model: Fitted) -> str:
     tree = model.tree
     words = wording_of(tree)
-    lines = [f"Tree of {one_line(tree.title)}", identity(tree), ""]
+    lines = [f"Tree of {one_line(tree.title)}", identity(tree), *what_a_prediction_is(words), ""]
     answers: dict[int, str] = {}
     for node in tree.nodes:
         if node.id:

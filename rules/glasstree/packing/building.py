@@ -54,8 +54,8 @@ def _entries(model: Fitted, provenance: Provenance) -> Iterator[tuple[str, str, 
         if "dialect" not in format.settings:
             yield format.ending, format.title, export(model, name)
             continue
-        for dialect in DIALECTS:
-            yield f"{dialect}-{format.ending}", f"{format.title} for {dialect}", export(model, name, dialect=dialect)
+        for dialect, sql in DIALECTS.items():
+            yield f"{dialect}-{format.ending}", f"{format.title} for {sql.title}", export(model, name, dialect=dialect)
     if (source := model.source) and source.file:
         ending = "pmml" if source.format.startswith("PMML") else "json"
         yield f"source.{ending}", "The file that the tree was imported from, byte for byte", source.content

@@ -1,5 +1,6 @@
 """The model file: all that training produced, as versioned JSON. Reading one runs no code and trusts nothing."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -177,8 +178,9 @@ def _refusal(invalid: ValidationError) -> InputError:
         return InputError(
             f"The model file has version {version}, and this glasstree reads up to {VERSION}. Upgrade glasstree."
         )
-    # Of the types that a part may have, the one that it most resembles fails furthest in.
-    fault = max(errors, key=lambda error: len(error["loc"]))
+    # Of the types that a part may have, the one that it most resembles fails furthest in, and in fewest fields.
+    faults_in = Counter(error["loc"][:-1] for error in errors)
+    fault = max(errors, key=lambda error: (len(error["loc"]), -faults_in[error["loc"][:-1]]))
     place = ".".join(map(str, fault["loc"]))[:_LONGEST_PLACE]
     complaint = "no such field is known" if fault["type"] == "unexpected_keyword_argument" else fault["msg"]
     return InputError(f"The model file is malformed at `{place}`: {complaint[0].lower()}{complaint[1:]}.")
