@@ -52,11 +52,12 @@ class UseSummary:
     def loads(cls, content: bytes) -> Self:
         at = content.index(b"\n") + 1
         counters, sizes = orjson.loads(content[:at])
-        summary = cls(*(Counter(dict(zip(map(tuple, keys), counts, strict=True))) for keys, counts in counters))
+        summary = cls()
+        for counter, (keys, counts) in zip(summary._counters, counters, strict=True):
+            counter.update(dict(zip(map(tuple, keys), counts, strict=True)))
         for group, bins, size in sizes:
-            summary.outcomes[group and tuple(group)] = Pool.from_bytes(
-                memoryview(content)[at : (at := at + size)], bins
-            )
+            summary.outcomes[group and tuple(group)] = Pool.from_bytes(memoryview(content)[at : at + size], bins)
+            at += size
         return summary
 
     def dumps(self) -> bytes:

@@ -7,6 +7,7 @@ import pytest
 
 from glasstree.outcomes import kind_of
 from glasstree.outcomes.pools import Pool
+from glasstree.outcomes.sample import Sample
 from tests.live_years import OPTIONS, population, trained, use_of
 
 
@@ -45,6 +46,14 @@ def test_figures_are_within_a_twentieth_of_their_own_intervals(task, digits):
     assert ours.observed == pytest.approx(theirs.observed, rel=1e-3 if task == "survival" else 1e-6)
     if task == "survival":
         assert (ours.cases.tolist(), ours.clear.tolist()) == (theirs.cases.tolist(), theirs.clear.tolist())
+
+
+@pytest.mark.parametrize("value", [0.0, 3.0, 2.3, -41.07, 12_500.5])
+def test_one_outcome_under_several_rules_comes_back_as_it_was(value):
+    tree = model_of("regression").tree
+    leaves = np.flatnonzero(tree.is_leaf).repeat(9_000)
+    pooled = read_back(tree, Pool.total([pool_of(tree, Sample(leaves, np.full(len(leaves), value)))]))
+    assert set(pooled.outcomes.tolist()) == {value}
 
 
 @pytest.mark.parametrize("task", OPTIONS)

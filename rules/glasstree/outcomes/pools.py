@@ -53,7 +53,7 @@ class Pool:
         keys = keys[order]
         firsts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
         merged = cls(keys[firsts], np.add.reduceat(sums[order], firsts))
-        return merged.only(merged.sums.any(axis=1))
+        return merged.only(np.flatnonzero(merged.sums.any(axis=1)))
 
     @classmethod
     def from_bytes(cls, content: bytes | memoryview, bins: int) -> Self:
@@ -90,6 +90,14 @@ class Pool:
         places = np.append(mean + is_spread * reach / uppers, mean[is_spread] - reach[is_spread] / lowers[is_spread])
         starts, widths = np.hsplit(self.keys[bins, 1:], 2)
         outcomes = starts + widths * (places / _PLACES)[:, None]
+        is_one_number = (widths != 0) & ~is_spread[bins, None]
+        outcomes[is_one_number] = _as_typed(outcomes[is_one_number], widths[is_one_number])
         outcomes = outcomes if outcomes.shape[1] > 1 else outcomes[:, 0].astype(np.intp if are_classes else np.float64)
         repeats = np.append(np.where(is_spread, uppers, count), lowers[is_spread]).astype(np.int64)
         return Sample(node_of_label[self.labels[bins]], outcomes, repeats=repeats)
+
+
+def _as_typed(values: Floats, widths: Floats) -> Floats:
+    """Without the digits that a place does not settle, so that 2.3 comes back as 2.3 from any bin."""
+    scales = 10.0 ** np.floor(np.log10(_PLACES / 4) - np.log10(np.abs(widths))).clip(0, 22)
+    return np.asarray(np.where(scales < 1e22, np.rint(values * scales) / scales, values))

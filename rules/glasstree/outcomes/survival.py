@@ -442,10 +442,9 @@ class Survival(OutcomeKind):
         if sample.repeats is None:
             return tallies
         assert isinstance(tallies, SurvivalTallies)
-        cases, competed, clear = (
-            questions.sum_upwards(np.bincount(sample.nodes, sample.repeats * fate, len(questions))).astype(np.int64)
-            for fate in self._censored(sample.outcomes).fates(self._horizon)
-        )
+        fates = self._censored(sample.outcomes).fates(self._horizon)
+        at_leaves = [np.bincount(sample.nodes, sample.repeats * fate, len(questions)) for fate in fates]
+        cases, competed, clear = questions.sum_upwards(np.column_stack(at_leaves).astype(np.float64)).astype(np.int64).T
         return replace(tallies, cases=cases, competed=competed, clear=clear).without_single_rows()
 
     def bins(self, answers: Floats, outcomes: Column) -> tuple[Column, Column]:
