@@ -1,6 +1,7 @@
 """Debian's Chromium, and a server for it to visit."""
 
 import logging
+import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -61,7 +62,7 @@ def hosting(app):
 
 @contextmanager
 def visiting(browser, url, key=None, **options):
-    """A fresh profile's page. At the end: no console error, no request to another host, and no dialog.
+    """A fresh profile's blank page. At the end: no console error, no request to another host, and no dialog.
 
     Chromium logs every refused request as an error, so a test that provokes one removes it from `page.errors`.
     """
@@ -73,8 +74,12 @@ def visiting(browser, url, key=None, **options):
         context.on("weberror", lambda failure: page.errors.append(str(failure.error)))
         context.on("dialog", lambda dialog: (page.errors.append(dialog.message), dialog.dismiss()))
         context.on("request", lambda request: page.urls.append(request.url))
-        if key:
-            sign_in(page, key)
+        if key:  # the profile shares its cookies with these requests, which draw no page
+            form_token = re.search(r'"form_token" value="(\w+)"', context.request.get("/sign-in").text())[1]
+            assert (
+                context.request.post("/sign-in", form={"form_token": form_token, "key": key}, max_redirects=0).status
+                == 303
+            )
         yield page
         assert page.errors == []
         assert [each for each in page.urls if not each.startswith((f"{url}/", f"blob:{url}/"))] == []

@@ -72,6 +72,7 @@ def test_the_reason_outlasts_further_tries_and_is_not_offered_for_the_next_edit(
 
 def test_a_rule_is_entered_with_no_json_and_judged_on_a_table(browser, app, api, admin):
     with hosting(app) as url, visiting(browser, url, api.secret) as page:
+        page.goto("/")
         follow(page, "Write a rule")
         page.get_by_label("Outcome").fill("result")
         page.get_by_label("Answers").fill("fail, pass")

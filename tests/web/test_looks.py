@@ -5,12 +5,18 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 
 import glasstree
 from glasstree.exporting import model_file
 from glasstree_service import demo
 from tests.web.browsers import DESKTOP, PHONE, hosting, press, shows, visiting
+
+# Only the violations leave the browser, since carrying the whole report takes longer than making it.
+AXE = f"""{AXE_SCRIPT};
+axe.run({{resultTypes: ["violations"], selectors: false, preload: false}})
+  .then((report) => report.violations.map((each) => `${{each.id}}: ${{each.nodes[0].html.slice(0, 200)}}`))
+"""
 
 
 @pytest.fixture
@@ -25,8 +31,7 @@ def faults(page):
     page.set_viewport_size(PHONE)
     is_too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
     page.set_viewport_size(DESKTOP)
-    violations = Axe().run(page).response["violations"]
-    found = [f"{each['id']}: {each['nodes'][0]['html'][:200]}" for each in violations]
+    found = page.evaluate(AXE)
     return [(page.url, fault) for fault in found + ["wider than a phone"] * is_too_wide]
 
 
@@ -49,6 +54,7 @@ def test_axe_finds_nothing_and_no_page_is_wider_than_a_phone(api, page):
         "/evaluations",
         f"/evaluations/{evaluation}",
         "/review",
+        "/edits",
     ]
     paths = ["/", "/sign-in", "/predictions", f"/predictions/{prediction}", "/log", "/keys", "/erasure"]
     found = []
@@ -64,6 +70,10 @@ def test_axe_finds_nothing_and_no_page_is_wider_than_a_phone(api, page):
     shows(page, "“Flag it from a risk of” needs “Class whose risk matters”")
     page.errors.clear()
     assert found + faults(page) == []
+
+    page.goto("/erasure")
+    page.evaluate("document.querySelector('main label').remove()")
+    assert [fault.partition(":")[0] for _, fault in faults(page)] == ["label"]
 
 
 @pytest.mark.parametrize("depth", [7, 30])

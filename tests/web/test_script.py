@@ -228,7 +228,8 @@ def test_markup_in_a_column_a_category_a_name_or_a_comment_shows_as_text(api, pa
 
 
 def test_a_reviewer_can_work_without_the_script(api, browser, url, model):
-    with visiting(browser, url, api.secret, java_script_enabled=False) as page:
+    with visiting(browser, url, java_script_enabled=False) as page:
+        sign_in(page, api.secret)
         follow(page, "exam v1")
         follow(page, "No side")
         shows(page, "Up", "#contest")
