@@ -40,4 +40,4 @@ def test_a_reviewer_tries_a_successor_and_withdraws_an_evaluation(api, app, brow
         press(page, "Withdraw it for good")
         shows(page, "Withdrawn by a reviewer")
         follow(page, "Evaluations")
-        shows(page, "withdrawn")
+        shows(page, "Withdrawn")
