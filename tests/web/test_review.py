@@ -123,5 +123,5 @@ def test_a_key_is_shown_once_and_its_revocation_signs_its_holder_out(api, app, a
     assert "31 Jan 2999, 23:59 UTC" in text_of(page)
     holder = Tab(app).sign_in(secret)
     key_id = re.search(r'action="/keys/(\w+)/revocation"', page.text)[1]
-    assert f"Tom {key_id} reviewer revoked" in admin.send(f"/keys/{key_id}/revocation")
+    assert f"Tom {key_id} reviewer Revoked" in admin.send(f"/keys/{key_id}/revocation")
     assert not holder.is_signed_in
