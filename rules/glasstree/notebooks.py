@@ -12,7 +12,7 @@ from glasstree.outcomes import wording_of
 from glasstree.outcomes.performance import metric_format
 from glasstree.training.fitted import Fitted
 from glasstree.wording import counted, one_line
-from glasstree.wording.layout import Block, Grid, Heading, Item, as_html, as_text, terminal_width
+from glasstree.wording.layout import Block, Displayed, Grid, Heading, Item, as_html
 
 _MOST_LEAVES_DRAWN = 32
 _DIFFERENCES_SHOWN = 12
@@ -23,7 +23,7 @@ def model_html(model: Fitted) -> str:
     return as_html(model_blocks(model)) + _figure(Plot("The tree", "A row follows its answers to one rule.", svg))
 
 
-class ModelEvaluation(judging.Evaluation):
+class ModelEvaluation(Displayed, judging.Evaluation):
     _model: Fitted
 
     @classmethod
@@ -43,11 +43,8 @@ class ModelEvaluation(judging.Evaluation):
     def to_json(self) -> EvaluationJson:
         return judging.evaluation_json(self._model.tree, self, self._model.report)
 
-    def __repr__(self) -> str:
-        return as_text(self._blocks(), width=terminal_width())
-
     def _repr_html_(self) -> str:
-        return as_html(self._blocks()) + "".join(map(_figure, evaluation_plots(self._model.tree, self).values()))
+        return super()._repr_html_() + "".join(map(_figure, evaluation_plots(self._model.tree, self).values()))
 
     def _blocks(self) -> list[Block]:
         findings = self.findings
@@ -64,19 +61,13 @@ class ModelEvaluation(judging.Evaluation):
         return [*blocks, Heading("Figures"), Grid(rows, right=(1, 2, 3))] if self.has_outcomes else blocks
 
 
-class ModelComparison(judging.Comparison):
+class ModelComparison(Displayed, judging.Comparison):
     @classmethod
     def of(cls, comparison: judging.Comparison) -> Self:
         return cls(*(getattr(comparison, field.name) for field in fields(comparison)))
 
     def to_json(self) -> ComparisonJson:
         return judging.comparison_json(self)
-
-    def __repr__(self) -> str:
-        return as_text(self._blocks(), width=terminal_width())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._blocks())
 
     def _blocks(self) -> list[Block]:
         blocks: list[Block] = [self.text]

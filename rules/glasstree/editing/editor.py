@@ -114,7 +114,7 @@ class Editor:
     def _stated(self, given: Level) -> Answer:
         target = self.draft.schema.target
         if target.classes:
-            return Answer(*_levels([given], target, "classes"))
+            return Answer(next(_levels([given], target, "classes")))
         low, high = kind_of(self.draft.schema).answer_range
         if isinstance(given, bool | str):
             raise InputError(f"the tree answers with a number, and {quoted(given)} is none.")

@@ -26,7 +26,7 @@ from glasstree.explaining.reasons import CATEGORIES_NAMED, own_first
 from glasstree.outcomes import Wording
 from glasstree.tree.nodes import Rule
 from glasstree.tree.schema import Level, Row
-from glasstree.wording.layout import Block, Heading, Item, as_html, as_text, terminal_width
+from glasstree.wording.layout import Block, Displayed, Heading, Item, as_text
 
 
 class ExplanationJson(TypedDict):
@@ -49,7 +49,7 @@ class ExplanationJson(TypedDict):
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Explanation:
+class Explanation(Displayed):
     prediction: Level
     probabilities: dict[Level, float] | None  # None for regression, and where they are withheld
     text: str
@@ -112,12 +112,6 @@ class Explanation:
 
     def __str__(self) -> str:
         return as_text(self._blocks())
-
-    def __repr__(self) -> str:
-        return as_text(self._blocks(), width=terminal_width())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._blocks())
 
     def _blocks(self) -> list[Block]:
         blocks: list[Block] = [self.text]

@@ -11,8 +11,7 @@ from glasstree.importing.predicates import Ending, Fork, Way
 from glasstree.importing.restating import Restated, restate
 from glasstree.limits import Limits
 from glasstree.training.usual import usual_in_source
-from glasstree.tree import OneOf, Question, Tree
-from glasstree.tree.building import in_reading_order
+from glasstree.tree import OneOf, Tree
 from glasstree.tree.conditions import Condition
 from glasstree.tree.schema import CategoricalFeature, Feature, Level, Schema
 from glasstree.tree.source import TreeSource
@@ -51,10 +50,7 @@ def assemble(
     if restated.root is None:
         why = f" {_ONE_SIDED}" * bool(restated.lost)
         raise InputError(f"The tree gives no row an answer that a rule can state.{why}")
-    asked: dict[str, list[Condition]] = {}
-    for node in in_reading_order(restated.root):
-        if isinstance(node, Question) and node.otherwise:
-            asked.setdefault(node.condition.feature, []).extend((node.condition, node.otherwise))
+    asked = restated.asked
     limits.check_tree(categories=sum(len(schema[name].levels) * len(sides) // 2 for name, sides in asked.items()))
     schema = replace(
         schema,

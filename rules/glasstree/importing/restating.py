@@ -61,6 +61,7 @@ _Region: TypeAlias = Mapping[str, Condition]
 class Restated:
     root: Written | None  # None where no row has an answer
     endings: list[Ending]  # one for each rule
+    asked: dict[str, list[Condition]]  # by feature, both sides of each question
     reached: set[Way]
     lost: list[Ending]  # reached by some rows to which no pair of conditions can give a rule
 
@@ -70,12 +71,14 @@ def restate(root: Way, features: Sequence[Feature], nodes: int, limits: Limits) 
     whole = {feature.name: valid_values(replace(feature, has_gaps=True), takes_unknown=True) for feature in features}
     work = _Restating(nodes, limits)
     node = run(work.follow(root, whole))
-    return Restated(run(work.written(node, whole, 0)) if node else None, work.endings, work.reached, work.lost)
+    written = run(work.written(node, whole, 0)) if node else None
+    return Restated(written, work.endings, work.asked, work.reached, work.lost)
 
 
 class _Restating:
     def __init__(self, nodes: int, limits: Limits) -> None:
         self.endings: list[Ending] = []
+        self.asked: dict[str, list[Condition]] = {}
         self.reached: set[Way] = set()
         self.lost: list[Ending] = []
         self._limits = limits
@@ -111,6 +114,7 @@ class _Restating:
         for condition, child in node:
             below.append((yield self.written(child, {**region, condition.feature: condition}, depth + 1)))
         yes, no = (_without_implied_ends(side.condition, region[side.condition.feature]) for side in node)
+        self.asked.setdefault(yes.feature, []).extend((yes, no))
         return Question(yes, below[0], below[1], no)
 
     def _parts(self, way: _Undecided, arriving: Condition) -> list[tuple[Condition, Way | _Undecided]]:

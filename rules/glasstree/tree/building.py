@@ -84,7 +84,6 @@ def implied_rest(named: Sequence[Level]) -> tuple[Level, ...]:
 
 
 def lay_out(nodes: Sequence[Written], schema: Schema, *, takes_unknown: bool) -> Questions:
-    """Refuses a tree that the arrays would answer in any other way than it is written."""
     questions = Questions.leaves_only(len(nodes))
     category_sides: list[int] = []
     ranges: dict[int, tuple[Range, Range | None]] = {}
@@ -116,9 +115,7 @@ def lay_out(nodes: Sequence[Written], schema: Schema, *, takes_unknown: bool) ->
         questions.feature[number] = schema.positions[feature.name]
         questions.gap_side[number] = gap_side if is_stated else UNTRODDEN
         questions.larger_side[number] = larger_side
-    questions = replace(questions, category_sides=np.array(category_sides, np.int8), ranges=ranges)
-    _check_conditions(nodes, Regions(questions, schema, takes_unknown=takes_unknown))
-    return questions
+    return replace(questions, category_sides=np.array(category_sides, np.int8), ranges=ranges)
 
 
 def _side(goes_yes: bool, goes_no: bool) -> int:
@@ -253,7 +250,8 @@ def differ_by_case(levels: Sequence[Level]) -> bool:
     return len({fold(level) if isinstance(level, str) else level for level in levels}) < len(levels)
 
 
-def _check_conditions(nodes: Sequence[Written], regions: Regions) -> None:
+def check_conditions(nodes: Sequence[Written], regions: Regions) -> None:
+    """Refuse a tree that the arrays would answer in any other way than it is written."""
     for number, node in enumerate(nodes):
         if isinstance(node, Answer):
             continue

@@ -77,7 +77,7 @@ class Tree:
         if positive is not None and positive not in schema.target.classes:
             raise InputError(f"`positive` is {positive!r}, which is not one of the tree's classes.")
         voting = Voting(None if positive is None else schema.target.classes.index(positive))
-        return cls(
+        tree = cls(
             name=name or None,
             schema=schema,
             questions=building.lay_out(nodes, schema, takes_unknown=takes_unknown),
@@ -85,6 +85,8 @@ class Tree:
             voting=voting,
             takes_unknown=takes_unknown,
         )
+        building.check_conditions(nodes, tree.regions)
+        return tree
 
     @property
     def title(self) -> str:
@@ -184,6 +186,12 @@ class Tree:
             "nodes": [_what_it_decides(node) for node in self.nodes],
         }
         return hashlib.sha256(json.dumps(decisive, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+    def gain(self, node: int) -> float | None:
+        """Of a trained question. Under class weights it is over a weight that the tallies do not hold."""
+        if self.train is None or self.voting.class_weights:
+            return None
+        return float(self.questions.worth[node] / self.train.weight[node])
 
     def takes_new(self, feature: Feature) -> bool:
         """Whether its questions can send on a category that it does not list."""

@@ -4,6 +4,7 @@ import html
 import re
 import shutil
 import textwrap
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -39,6 +40,21 @@ class Grid:
 
 # A bare string is a paragraph.
 Block: TypeAlias = str | Heading | Item | Grid
+
+
+class Displayed(ABC):
+    """A result that shows its blocks in a terminal or a notebook."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def _blocks(self) -> list[Block]: ...
+
+    def __repr__(self) -> str:
+        return as_text(self._blocks(), width=terminal_width())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())
 
 
 def terminal_width() -> int:

@@ -46,12 +46,9 @@ class ContestTables:
     def _asked(self, split: Split) -> Row:
         """A guided or edited tree may ask a cut that is not its feature's best."""
         tree = self.words.tree
-        # Under class weights, a gain is over a weight that the tallies do not hold.
-        tallies = None if tree.voting.class_weights else tree.train
-        gain = float(tree.questions.worth[split.id] / tallies.weight[split.id]) if tallies else None
         cells = [
             Cell(self.words.condition(split.yes.condition, most=_MOST_CATEGORIES), "asked"),
-            figure(gain, lambda each: rounded(each, 4)),
+            figure(tree.gain(split.id), lambda each: rounded(each, 4)),
             *(count(tree.nodes[branch.child].rows) for branch in (split.yes, split.no)),
         ]
         return Row(cells, "marked")
