@@ -144,6 +144,8 @@ def _frames() -> Iterator[Result]:
         coded = clinical.astype(dict.fromkeys(clinical.select_dtypes("str").columns, "category"))
         for kind, frame in (("floats", _floats(rows)), ("with str columns", clinical), ("with categories", coded)):
             yield _alone(f"Prepare {rows:,} x 20, {kind}", partial(prepare, frame, _OPTIONS))
+    singles = _floats(_MILLION).astype(np.float32)
+    yield _alone("Prepare 1,000,000 x 20, float32", partial(prepare, singles, _OPTIONS))
     schema = prepare(clinical, _OPTIONS).schema
     yield _alone("Encode 1,000,000 x 20, with str columns", partial(encode, schema, clinical, schema.features))
     texts = {name: str(cell) for name, cell in clinical.iloc[1].items()}

@@ -68,6 +68,8 @@ def test_a_layout_gives_the_clean_table(text, expect):
             "op,y\na,1\na,2\nTotal,3\na,1\nTotal,4\n",
             [["op", "y"], ["a", 1], ["a", 2], ["Total", 3], ["a", 1], ["Total", 4]],
         ),
+        ('n,y\n1,"sore\n5 mg, 3 times"\n', [["n", "y"], [1, "sore\n5 mg, 3 times"]]),
+        ('n,at,y\n1,"Mill St,\nLeeds, UK",A\n', [["n", "at", "y"], [1, "Mill St,\nLeeds, UK", "A"]]),
         ("x,y\n1,1\n2,2\n3,3\n", [["x", "y"], [1, 1], [2, 2], [3, 3]]),
         ("x,y\n<1,C\n2,A\n3,B\n", [["x", "y"], ["<1", "C"], ["2", "A"], ["3", "B"]]),
         ("PAR1,y\n1,A\n", [["PAR1", "y"], [1, "A"]]),

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from glasstree.tables.files.decoding import read_lines
+from glasstree.tables.values import may_hold
 from glasstree.tree.arrays import Integers, in_threads, thread_count
 from glasstree.tree.schema import NUMERIC_GAP_WORDS, fold
 
@@ -49,9 +50,22 @@ def split_file(text: TextIO, separator: str, width: int) -> Iterator[Records]:
     while group:
         # The next blocks are read while these are split.
         jobs: list[Callable[[], Any]] = [lambda: list(islice(waiting, threads))]
-        jobs += [partial(split, block, separator, width) for block in group]
+        jobs += [partial(_split_rows, block, separator, width) for block in group]
         group, *parsed = in_threads(call, jobs, sum(len(block.records) for block in group))
         yield from parsed
+
+
+def _split_rows(block: Block, separator: str, width: int) -> Records:
+    """RFC 4180 makes one cell of all the rows between two stray quotes. Where that may be so, each record is judged."""
+    records = split(block, separator, width)
+    if block.bad_lines or b'"' not in block.records:  # a block with bad lines has been judged
+        return records
+    of_several_lines = [cells for cells in records.cells.columns if may_hold(cells, "\n")]
+    if any("\n" in text for text, _ in records.misfits.values()) or any(
+        pc.max(pc.count_substring(cells, separator)).as_py() >= width - 1 for cells in of_several_lines
+    ):
+        return split(_by_record(block.records.decode(), separator, width, is_last=True)[0], separator, width)
+    return records
 
 
 def _blocks(text: TextIO, separator: str, width: int) -> Iterator[Block]:
@@ -82,6 +96,10 @@ def mended(lines: str, separator: str, width: int, *, is_last: bool = True) -> t
     lines += "\n" * (lines[-1:] not in "\n")
     if (records := _if_regular(lines, separator)) is not None:
         return Block(records), ""
+    return _by_record(lines, separator, width, is_last=is_last)
+
+
+def _by_record(lines: str, separator: str, width: int, *, is_last: bool) -> tuple[Block, str]:
     one_line_records = re.compile("(?:" + _record(separator, "\n") + ")*+")
     any_record = re.compile(_record(separator, ""))
     parts, bad_lines, start, at = [], [], 0, 0
@@ -110,12 +128,13 @@ def _record(separator: str, never_quoted: str) -> str:
 
 
 def _are_rows(record: str, separator: str, width: int) -> bool:
-    """Whether a record of several lines is rows between two stray quotes, which RFC 4180 would make one cell of.
+    """Whether a record of several lines is rows between two stray quotes.
 
-    Most of its lines then have the table's number of cells. An address can have as many, but not with digits in the
-    same columns.
+    Most of its lines then have the table's number of cells. An address can have as many, but it has a space after each
+    comma, or digits in other columns.
     """
-    if record.count(separator) < 2 * (width - 1):
+    separators = record.count(separator)
+    if separators < 2 * (width - 1) or 0 < separators - record.count(separator + " ") == width - 1:
         return False
     cell = re.compile(rf'( *+=?"(?:[^"]|"")*+" *+|[^{separator}]*+)[{separator}]')
     lines = [cell.findall(line + separator) for line in record.split("\n") if line.strip()]
@@ -131,14 +150,14 @@ def _is_word(cell: str) -> bool:
 
 
 def _if_regular(lines: str, separator: str) -> bytes | None:
-    """As bytes, if each line is a record that follows RFC 4180."""
+    """As bytes, if they follow RFC 4180."""
     try:
         records = lines.encode()
     except UnicodeEncodeError:
         return None
     if b'"' not in records:
         return records
-    cell = rf'(?:"(?:[^"\n]|"")*"| *=?(?:[^{separator}\n" =][^{separator}\n]*)?)'
+    cell = rf'(?:"(?:[^"]|"")*"| *=?(?:[^{separator}\n" =][^{separator}\n]*)?)'
     whole = pc.match_substring_regex(pa.scalar(records, pa.large_binary()), rf"^(?:{cell}[{separator}\n])*$")
     return records if whole.as_py() else None
 
