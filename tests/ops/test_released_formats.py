@@ -78,7 +78,7 @@ def test_its_predictions_are_filtered_followed_up_and_summarised(release, tmp_pa
         assert not api.get("/predictions", query={"rule": 999}).json["items"]
         assert api.get("/predictions.csv").text.count("\n") == 1 + len(kept)
         [summary] = summaries(api, model).values()
-        assert (summary.rules, summary.outcomes.total()) == (Counter(zip(rules.values())), 1)
+        assert (summary.rules, summary.outcomes[None].counts.sum()) == (Counter(zip(rules.values())), 1)
         api.delete(f"/predictions/{first['id']}")
         assert (
             sum(each.rules.total() + each.outcomes.total() for each in summaries(api, model).values()) == len(rules) - 1
