@@ -55,7 +55,7 @@ from glasstree.wording import counted
 _STRAYED = {
     False: (
         "For {rows} the answer is a guess: no training row brought such a value to a question about {columns}, so it "
-        "went with the larger side. `guessed` tells which rows."
+        "went with the larger side. `Model.guessed` tells which rows."
     ),
     True: (
         "For {rows} a question about {columns} met a value that the tree does not name, so it went with all other "
