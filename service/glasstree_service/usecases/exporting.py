@@ -92,7 +92,7 @@ class _Layout:
         self._finders = {its_id: cache(Names(dict.fromkeys(names)).get) for its_id, names in own.items()}
         self._inputs = _each_once(own.values())
         self._chances = _each_once(map(level_text, m.tree.estimates.scored_labels) for m in self._models.values())
-        self._cells = _each_once(outcome_columns(m.tree.schema, m.options) for m in self._models.values())
+        self._cells = _each_once(outcome_columns(m.tree.schema) for m in self._models.values())
         self._cells = self._cells or ["outcome"]
         answer = ["prediction", *(f"probability_{label}" for label in self._chances), "rule", *self._cells, "problem"]
         self.header = [*_ABOUT, *apart_from([*_ABOUT, *answer], self._inputs), *answer]

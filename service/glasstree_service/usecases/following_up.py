@@ -70,7 +70,8 @@ class _Report(NamedTuple):
 def record_table(service: Service, caller: Caller, model: str, table: IO[bytes], reading: Reading) -> OutcomeMatches:
     authorize(service, caller, Permission.RECORD_OUTCOMES)
     model_id = find_record(service, model).id
-    return record_rows(service, caller, model_id, reading.read(table, (), service.settings.limits))
+    expect = ("reference", "prediction_id", "outcome")  # to find the sheet and the header
+    return record_rows(service, caller, model_id, reading.read(table, expect, service.settings.limits))
 
 
 def record_rows(service: Service, caller: Caller, model: str, frame: pd.DataFrame) -> OutcomeMatches:
@@ -121,7 +122,7 @@ def record_outcome(service: Service, caller: Caller, prediction_id: str, cells: 
         why = "A client may record outcomes only for the predictions that its holder recorded."
         raise refusal(service, caller, why, model_id=prediction.model_id, subject=prediction.id)
     model = find_view(service, caller, prediction.model_id).model
-    names = outcome_columns(model.tree.schema, model.options)
+    names = outcome_columns(model.tree.schema)
     if cells.keys() != names.keys() or any(cell in (None, "") for cell in cells.values()):
         raise InputError(f"An outcome of this model has a value for {listed(list(names))}, and nothing else.")
     [given] = read_outcome_cells(model.tree.schema, model.options, frame_from_rows([cells])).values()

@@ -93,7 +93,7 @@ def export_changes(service: Service, caller: Caller, model: str, other: str, tra
     """The predictions that would have had another answer, as CSV, oldest first and in constant memory."""
     trial = _Trial(service, caller, model, other, traffic)
     last = trial.log(Kind.PREDICTIONS_EXPORTED)
-    cells = list(outcome_columns(trial.first.model.tree.schema, trial.first.model.options))
+    cells = list(outcome_columns(trial.first.model.tree.schema))
     header = ["prediction_id", "occurred_at", "reference", "first", "first_rule", "second", "second_rule", *cells]
 
     def line(tried: Tried) -> list[object]:

@@ -53,7 +53,7 @@ def outcome_fields(model: Model) -> list[tuple[str, str, list[tuple[str, str]]]]
     schema, words = model.tree.schema, model.explainer.words
     return [
         (_CELL + cell, column.title, [(level_text(level), words.label(column.name, level)) for level in column.levels])
-        for cell, column in zip(outcome_columns(schema, model.options), schema.target.columns, strict=True)
+        for cell, column in zip(outcome_columns(schema), schema.target.columns, strict=True)
     ]
 
 
@@ -77,7 +77,7 @@ def _page(service: Service, caller: Caller, model: str, **results: Any) -> Respo
     return render(
         "outcomes",
         stored=stored,
-        cells=list(outcome_columns(stored.model.tree.schema, stored.model.options)),
+        cells=list(outcome_columns(stored.model.tree.schema)),
         outcome_fields=outcome_fields(stored.model),
         why=following_up.WHY_IN_WORDS,
         **results,
