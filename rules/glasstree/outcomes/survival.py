@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -408,11 +408,7 @@ class Survival(OutcomeKind):
     def tally(self, questions: Questions, leaves: Integers, outcomes: Column, weights: Floats | None) -> Tallies:
         nodes, times, horizon = len(questions), np.array(self.target.times), self._horizon
         rows = self._censored(outcomes, weights)
-
-        def total(*figures: Column) -> Floats:
-            at_leaves = np.column_stack([np.bincount(leaves, figure, nodes) for figure in figures])
-            return questions.sum_upwards(at_leaves.astype(np.float64))
-
+        total = partial(_totals, questions, leaves)
         survival, variance, medians = np.ones(nodes), np.zeros(nodes), np.full(nodes, np.inf)
         curve, at_risk = np.zeros((nodes, len(times))), np.zeros((nodes, len(times)), np.int64)
         for tables in _by_depth(questions, leaves, rows):
@@ -443,8 +439,9 @@ class Survival(OutcomeKind):
             return tallies
         assert isinstance(tallies, SurvivalTallies)
         fates = self._censored(sample.outcomes).fates(self._horizon)
-        at_leaves = [np.bincount(sample.nodes, sample.repeats * fate, len(questions)) for fate in fates]
-        cases, competed, clear = questions.sum_upwards(np.column_stack(at_leaves).astype(np.float64)).astype(np.int64).T
+        cases, competed, clear = (
+            _totals(questions, sample.nodes, *(sample.repeats * fate for fate in fates)).astype(np.int64).T
+        )
         return replace(tallies, cases=cases, competed=competed, clear=clear).without_single_rows()
 
     def bins(self, answers: Floats, outcomes: Column) -> tuple[Column, Column]:
@@ -523,6 +520,12 @@ class Survival(OutcomeKind):
 def _event_column(target: Target) -> Companion:
     assert target.companion
     return target.companion
+
+
+def _totals(questions: Questions, leaves: Integers, *figures: Column) -> Floats:
+    """(nodes, figures): the sums over each node's rows."""
+    at_leaves = np.column_stack([np.bincount(leaves, figure, len(questions)) for figure in figures])
+    return questions.sum_upwards(at_leaves.astype(np.float64))
 
 
 def _by_depth(questions: Questions, leaves: Integers, rows: Censored) -> Iterator[LifeTables]:

@@ -39,8 +39,8 @@ def rows_behind(share: Interval) -> float:
 
     Cross-validation may have widened one end, so the surer end is taken.
     """
-    ends = [end for end in (share.low, share.high) if end is not None and end != share.value]
-    return max(Z * Z * end * (1 - end) / (end - share.value) ** 2 for end in ends) or 1.0
+    ends = [end for end in (share.low, share.high) if end is not None and abs(end - share.value) > 1e-12]
+    return max((Z * Z * end * (1 - end) / (end - share.value) ** 2 for end in ends), default=0.0) or 1.0
 
 
 def mean_interval(mean: float, spread: float, rows: float) -> Interval:
