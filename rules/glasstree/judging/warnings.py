@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from glasstree.errors import Notice
+from glasstree.judging.checks import of_training
 from glasstree.judging.findings import evaluation_findings, model_findings
 from glasstree.judging.harm import Finding
 from glasstree.judging.report import Evaluation, Report, SizeCurve
@@ -71,11 +72,9 @@ def _capped(tree: Tree, report: Report, options: Options) -> Iterator[Notice]:
             f"{curve.leaves_without_cap:,}. A higher `max_leaves` should predict better, with more rules to review.",
         )
     elif tree.leaves == cap > 1 and (curve is None or _ends_at_its_best(curve)) and _could_grow(tree, options):
-        yield Notice(
-            "leaf_cap",
-            f"The cap of {cap:,} leaves is what stopped the tree. A higher `max_leaves` may predict better, with more "
-            "rules to review.",
-        )
+        is_overfitted = any(finding.code == "overfitted" for finding in of_training(tree, report))
+        advice = " A higher `max_leaves` may predict better, with more rules to review." * (not is_overfitted)
+        yield Notice("leaf_cap", f"The cap of {cap:,} leaves is what stopped the tree.{advice}")
 
 
 def _ends_at_its_best(curve: SizeCurve) -> bool:

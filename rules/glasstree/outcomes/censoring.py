@@ -122,7 +122,8 @@ class Censored:
         self.times, places = outcomes[:, 0], 1 - outcomes[:, 1]
         self.happened, self.competed = places == 0, places >= len(event.values) - len(event.competing)
         self.weights = np.ones(len(outcomes)) if weights is None else weights
-        self.by_time = self.times.argsort(kind="stable")
+        # The order within one time matters only to sums of weights.
+        self.by_time = self.times.argsort(stable=weights is not None)
         self.table = self.tables(np.zeros(len(outcomes), np.int8), self.by_time)
         self.lines = np.empty(len(outcomes), np.intp)
         self.lines[self.by_time] = self.table.line_of_row
