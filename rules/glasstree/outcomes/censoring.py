@@ -35,7 +35,7 @@ class LifeTables:
         self.rows_at_risk = self.runs.spread(np.append(firsts, len(times))[self.runs.ends]) - firsts
         so_far = self._running(self.events + self.competed + self.censored)
         self.later = np.maximum(self.runs.spread(so_far[self.runs.ends - 1]) - so_far, 0.0)
-        self.outlasting = self.later + self.censored
+        self.outlasting: Floats = self.later + self.censored
         self.at_risk = self.outlasting + self.competed + self.events
 
     @cached_property
@@ -44,7 +44,7 @@ class LifeTables:
         if not self.competed.any():
             return self.outlasting
         earlier = self._before(self._running(ratio(self.competed, self.uncensored)), 0.0)
-        return self.outlasting + self.competed + earlier * self.uncensored
+        return np.asarray(self.outlasting + self.competed + earlier * self.uncensored)
 
     @cached_property
     def survival(self) -> Floats:
