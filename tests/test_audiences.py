@@ -246,3 +246,12 @@ def test_one_patients_many_visits_do_not_count_as_many_patients():
 
     by_site = glasstree.train(visits.assign(site=visits.patient % 3), "bill", features="age", group="site", max_depth=1)
     assert by_site.seen_by("external").rules[0].leaf.rows == by_site.rules[0].leaf.rows > 0
+
+
+def test_a_rare_way_for_follow_up_to_end_is_not_named():
+    lines = [f"{at % 2},{10 + at},{('relapse', 'censored', 'died')[at % 3]}" for at in range(60)]
+    model = trained_on("\n".join(["x,y,end", *lines, "0,5,Murdered"]), event="end", event_value="relapse", max_depth=1)
+    view = model.seen_by("external")
+    assert "Murdered" in model.explain({"x": 0}).text
+    assert "had a competing event instead" in view.explain({"x": 0}).text
+    assert "Murdered" not in repr(view) + json.dumps(view.explain({"x": 0}).to_json()) + str(view.warnings)

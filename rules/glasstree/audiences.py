@@ -115,9 +115,8 @@ def tree_for(tree: Tree, audience: Audience) -> Tree:
 
 def shares_metrics(tree: Tree) -> bool:
     """A figure for the whole table, less those of the rules that are shown, would describe the rest."""
-    return not _small_leaves(tree).any() and (
-        tree.test is None or bool(tree.test.patients[tree.is_leaf].sum() >= FEWEST_ROWS_SHOWN)
-    )
+    is_test_small = tree.test is not None and tree.test.patients[tree.is_leaf].sum() < FEWEST_ROWS_SHOWN
+    return not (is_test_small or _small_leaves(tree).any())
 
 
 def refuse_if_unlisted(view: Tree) -> None:
@@ -274,7 +273,7 @@ def _fields(feature: Feature) -> dict[str, Any]:
 
 def _shown(tallies: Tallies, questions: Questions, kept: Flags) -> Tallies:
     effective = tallies.effective and replace(
-        tallies.effective, by_node=tuple((tallies.effective_rows * kept).tolist())
+        tallies.effective, by_node=tuple((tallies.effective_rows * kept).tolist()), patients=None
     )
     return replace(tallies.of_leaves(questions, questions.is_leaf & kept).without_single_rows(), effective=effective)
 

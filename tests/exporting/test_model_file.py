@@ -14,7 +14,7 @@ from glasstree.exporting.vectors import make_vectors
 from glasstree.judging import report_json
 from glasstree.limits import Limits
 from glasstree.model import Model
-from tests.exporting.awkward import awkward_models, health_model
+from tests.exporting.awkward import awkward_models, health_model, trained_on
 from tests.exporting.runners import run_model
 from tests.random_tables import random_table
 from tests.samples import HEALTH_TARGETS
@@ -208,7 +208,7 @@ def test_a_damaged_file_is_refused_or_else_is_the_same_working_model(classes):
 
 
 def test_a_missing_figure_is_named_as_that_of_the_models_own_kind():
-    file = json.loads(trained_on("x,y\n1,1.5\n9,7.5\n").export("model"))
+    file = json.loads(trained_on("x,y\n1,1.5\n9,7.5\n", task="regression").export("model"))
     del file["nodes"][0]["train"]["spread"]
     with pytest.raises(InputError, match=r"nodes\.0\.train\.\w+\.spread`: field required"):
         model_file.loads(json.dumps(file))

@@ -368,7 +368,9 @@ class SurvivalWording(EventWording):
 
     @cached_property
     def _competing(self) -> str:
-        return self._endings(self._ending.competing)
+        """An outsider is not told their names, of which one may be rare."""
+        competing = self._ending.competing
+        return "a competing event" if competing and self.tree.is_external else self._endings(competing)
 
     def _endings(self, values: Sequence[Level]) -> str:
         """transplant, with that label; status = 1 or 3."""
