@@ -20,6 +20,7 @@ from glasstree_service.store.recording import LogEntry, write_entries
 from glasstree_service.throttling import MinuteCounter
 
 if TYPE_CHECKING:
+    from glasstree.judging.live_findings import Alarm
     from glasstree_service.identity_provider import IdentityProvider
 
 
@@ -46,6 +47,7 @@ class Service:
     recorder: GroupCommit[LogEntry, Event]
     open_models: ModelCache = field(default_factory=ModelCache)
     open_phrasebooks: dict[tuple[str, bool], Phrasebook] = field(default_factory=dict)  # changed in the write lock
+    alarms: dict[str, tuple[object, list["Alarm"]]] = field(default_factory=dict)  # by model, with what they rest on
     refusals: MinuteCounter = field(default_factory=MinuteCounter)
     chunk_sizes: ChunkSizes = field(default_factory=ChunkSizes)
 

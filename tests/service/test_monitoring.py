@@ -106,6 +106,21 @@ def test_findings_reach_the_list_the_report_the_metrics_and_the_pack(api, app):
     assert "Since March" not in Tab(app).sign_in(client.secret).get("/").text
 
 
+@on_sqlite_only
+def test_a_list_opens_a_model_only_when_its_use_has_changed(api):
+    model, table = trained(api), live(60).assign(seen="2024-01-01")
+    record(api, model, table[:30].assign(age="old"))
+    [before] = api.get("/models").json["items"][0]["live_findings"]
+    api.service.open_models.forget(model)
+    assert api.get("/models").json["items"][0]["live_findings"] == [before]
+    with pytest.raises(LookupError):
+        api.service.open_models.get(model, [].pop)
+    record(api, model, table[30:])
+    assert "50% of rows" in api.get("/models").json["items"][0]["live_findings"][0]["text"]
+    api.delete("/predictions", query={"reference": "00059"})
+    assert "51% of rows" in api.get("/models").json["items"][0]["live_findings"][0]["text"]
+
+
 @pytest.mark.parametrize("period", PANDAS_PERIODS)
 def test_periods_between_two_dates_and_after_an_erasure(api, period):
     model, table = trained(api), live()

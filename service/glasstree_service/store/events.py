@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, case, func, literal, select, tuple_
 
 from glasstree_service import clock
 from glasstree_service.events import MAKING_KINDS, Act, Event, Head, Kind
@@ -59,8 +59,18 @@ def numbered(db: Connection, seqs: Collection[int]) -> dict[int, Event]:
 
 def seq_after(db: Connection, model_id: str, kind: Kind, count: int) -> int:
     """Of the event that follows a model's first `count` of a kind. With none yet, the log's next number."""
-    query = select(_log.seq).where(_log.model_id == model_id, _log.kind == kind).order_by(_log.seq)
-    return db.scalar(query.offset(count).limit(1)) or head(db).seq + 1
+    return db.scalar(nth_of(literal(model_id), kind, count)) or head(db).seq + 1
+
+
+def nth_of(model_id: ColumnElement[str], kind: Kind, place: int) -> Select[int]:
+    """The number of one of a model's events of a kind, from 0, or with -1 of the last. Null where there is none."""
+    # Asked for equal values, PostgreSQL may walk the whole log by number. Only `events_by_model` gives this order.
+    key, wanted = tuple_(_log.model_id, _log.kind), tuple_(model_id, literal(kind.value))
+    order = _log.model_id, _log.kind, _log.seq
+    query = select(case((key == wanted, _log.seq))).limit(1)
+    if place < 0:
+        return query.where(key <= wanted).order_by(*(column.desc() for column in order))
+    return query.where(key >= wanted).order_by(*order).offset(place)
 
 
 def following(db: Connection, seq: int | None, limit: int) -> list[Event]:

@@ -2,18 +2,53 @@
 
 from collections.abc import Collection, Mapping
 from datetime import date
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, Select, bindparam, delete, insert, select
 
-from glasstree_service.store import rewriting
-from glasstree_service.store.tables import SUMMARY_PADDING, summaries, summarised
+from glasstree_service.events import OUTCOME_KINDS, Kind
+from glasstree_service.records import REMOVED
+from glasstree_service.store import events, rewriting
+from glasstree_service.store.tables import SUMMARY_PADDING, models, summaries, summarised
+
+COUNTED = (Kind.PREDICTION_RECORDED, Kind.PREDICTION_REFUSED, *OUTCOME_KINDS)
 
 _columns = summaries.c
+_PROGRESS = select(
+    models.c.id,
+    summarised.c.seq,
+    *(events.nth_of(models.c.id, kind, -1).scalar_subquery() for kind in (Kind.PREDICTION_ERASED, *COUNTED)),
+).outerjoin(summarised, summarised.c.model_id == models.c.id)
 
 
-def summarised_through(db: Connection, model_id: str) -> int:
-    """The number of the last event that the model's summaries count."""
-    return db.scalar(select(summarised.c.seq).where(summarised.c.model_id == model_id)) or 0
+class Progress(NamedTuple):
+    """Of one model's summaries, as the numbers of events."""
+
+    through: int = 0  # the last that they count
+    last_erasure: int = 0
+    last_use: int = 0
+
+    @property
+    def is_behind(self) -> bool:
+        return self.through < self.last_use
+
+    @property
+    def basis(self) -> tuple[int, int]:
+        """While this stays the same, so do the summaries and all that has been read for them."""
+        return self.through, self.last_erasure
+
+
+def progress_of_all(db: Connection) -> dict[str, Progress]:
+    return _progress(db, _PROGRESS.where(models.c.status.not_in(REMOVED)))
+
+
+def progress(db: Connection, model_id: str) -> Progress:
+    return _progress(db, _PROGRESS.where(models.c.id == model_id)).get(model_id, Progress())
+
+
+def _progress(db: Connection, query: Select[*tuple[Any, ...]]) -> dict[str, Progress]:
+    found = ((model_id, [seq or 0 for seq in seqs]) for model_id, *seqs in db.execute(query))
+    return {model_id: Progress(through, erasure, max(uses)) for model_id, (through, erasure, *uses) in found}
 
 
 def mark_summarised(db: Connection, model_id: str, seq: int) -> None:

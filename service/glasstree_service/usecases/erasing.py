@@ -173,6 +173,7 @@ def _made_by(model_id: str) -> Search:
 def _finish_removing(service: Service, caller: Caller, model_id: str) -> int:
     """It can make no more predictions now, so they can go a few at a time without holding up other writers."""
     service.open_models.forget(model_id)
+    service.alarms.pop(model_id, None)
     erased = _erase_all(service, caller, _made_by(model_id), listed=False)  # the model's own line covers them
     finish_erasing(service)
     return erased

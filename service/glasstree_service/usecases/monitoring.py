@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date
-from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,7 +12,6 @@ from glasstree.judging import Finding
 from glasstree.judging.live_findings import Alarm, live_alarms, standing
 from glasstree.judging.live_use import Period, start_after, use_figures
 from glasstree.judging.monitoring import Monitoring, Span
-from glasstree.tree import Tree
 from glasstree_service import clock
 from glasstree_service.access import Caller, Permission
 from glasstree_service.context import Service
@@ -23,14 +21,11 @@ from glasstree_service.store import summaries
 from glasstree_service.summaries import UseSummary
 from glasstree_service.usecases.inspecting import inspect_model
 from glasstree_service.usecases.lookup import StoredModel, find_model
-from glasstree_service.usecases.summarising import basis_of, catch_up, read_summaries
+from glasstree_service.usecases.summarising import catch_up, read_summaries
 
 MOST_PERIODS = 1_100
 # A list does not wait for a backlog, such as that after an upgrade. The worker counts it.
 _SECONDS_FOR_A_LIST = 1.0
-
-# The alarms of each open model, and the state of its summaries when they were found.
-_KEPT: WeakKeyDictionary[Tree, tuple[object, list[Alarm]]] = WeakKeyDictionary()
 
 
 class Periods(BaseModel):
@@ -76,11 +71,19 @@ def live_findings(service: Service, model_id: str, may_go_on: Callable[[], bool]
 
 
 def live_warnings(service: Service, records: Iterable[ModelRecord]) -> dict[str, list[Finding]]:
-    """A step, for a list: the serious findings and cautions of each model. One that is unused is not opened."""
+    """A step, for a list: the serious findings and cautions of each model. One with no news is not opened."""
     deadline, found = time.monotonic() + _SECONDS_FOR_A_LIST, {}
+    with service.store.glancing() as db:
+        progress_of = summaries.progress_of_all(db)
+
+    def may_go_on() -> bool:
+        return time.monotonic() < deadline
+
     for record in records:
+        progress = progress_of.get(record.id, summaries.Progress())
+        kept = None if progress.is_behind else _kept_alarms(service, record.id, progress)
         with suppress(Gone):
-            findings = live_findings(service, record.id, lambda: time.monotonic() < deadline)
+            findings = live_findings(service, record.id, may_go_on) if kept is None else standing(kept)
             found[record.id] = [each for each in findings if each.severity != "note"]
     return found
 
@@ -92,16 +95,21 @@ def listed_warnings(service: Service, caller: Caller, records: Iterable[ModelRec
 
 def _alarms(service: Service, model_id: str) -> list[Alarm]:
     """Always from whole months and all of the model's use, so that every view tells the same."""
-    with service.store.glancing() as db:
-        if not summaries.summarised_through(db, model_id):
-            return []
-    model = find_model(service, model_id).model
     with service.store.reading() as db:
-        basis, kept = basis_of(db, model_id), _KEPT.get(model.tree)
-        if kept and kept[0] == basis:
-            return kept[1]
+        progress = summaries.progress(db, model_id)
+        if (kept := _kept_alarms(service, model_id, progress)) is not None:
+            return kept
         stored = summaries.between(db, model_id, "month", date.min, date.max)
+    model = find_model(service, model_id).model
     uses = {start: UseSummary.loads(content).use(model) for start, content in sorted(stored.items())}
     alarms = live_alarms(model.tree, model.report, model.options, uses)
-    _KEPT[model.tree] = basis, alarms
+    service.alarms[model_id] = progress.basis, alarms
     return alarms
+
+
+def _kept_alarms(service: Service, model_id: str, progress: summaries.Progress) -> list[Alarm] | None:
+    """None if they have to be found afresh."""
+    if not progress.through:
+        return []
+    basis, alarms = service.alarms.get(model_id, (None, None))
+    return alarms if basis == progress.basis else None

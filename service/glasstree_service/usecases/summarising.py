@@ -22,7 +22,6 @@ from glasstree_service.usecases.lookup import StoredModel, find_model
 
 # With weeks and months added up beforehand, a year is a few rows however many predictions it holds.
 _SPANS: tuple[Period, ...] = ("day", "week", "month")
-_COUNTED = (Kind.PREDICTION_RECORDED, Kind.PREDICTION_REFUSED, *OUTCOME_KINDS)
 _NOT_AS_LOGGED = "This model's outcomes do not match the log. Run `glasstree verify`."
 
 
@@ -48,16 +47,15 @@ def read_summaries(
 
 def catch_up(service: Service, model_id: str, may_go_on: Callable[[], bool] = lambda: True) -> None:
     """Count the events that are in the log now. The work is done outside the write lock, a page at a time."""
-    with service.store.glancing() as db:
-        end = events.head(db).seq
-    wanted, at_once = Search(model_id=model_id, kinds=_COUNTED), service.chunk_sizes.summary
-    has_restarted = False
+    wanted, at_once = Search(model_id=model_id, kinds=summaries.COUNTED), service.chunk_sizes.summary
+    end, has_restarted = None, False
     while may_go_on():
         with service.store.reading() as db:
-            basis = basis_of(db, model_id)
-            page = events.search(db, wanted, basis[0], at_once, newest_first=False)
-            if not page or page[0].seq > end:
+            progress = summaries.progress(db, model_id)
+            end = progress.last_use if end is None else end
+            if progress.through >= end:
                 return
+            page = events.search(db, wanted, progress.through, at_once, newest_first=False)
             changes = _Changes(db, find_model(service, model_id))
             changes.follow(db, page)
             contents = changes.applied(db)
@@ -65,34 +63,28 @@ def catch_up(service: Service, model_id: str, may_go_on: Callable[[], bool] = la
             raise Conflict(_NOT_AS_LOGGED)
         has_restarted |= contents is None
         with service.store.writing() as db:
-            if basis_of(db, model_id) == basis and models.status(db, model_id) not in REMOVED:
+            if summaries.progress(db, model_id).basis == progress.basis and models.status(db, model_id) not in REMOVED:
                 _store(db, model_id, contents, page[-1].seq)
 
 
 def catch_up_all(service: Service, may_go_on: Callable[[], bool]) -> None:
     with service.store.glancing() as db:
-        records = models.newest(db, None, None, None, None)
-    for record in records:
+        behind = [model_id for model_id, progress in summaries.progress_of_all(db).items() if progress.is_behind]
+    for model_id in behind:
         with suppress(Conflict, Gone):  # its file was altered, or it has just been removed
-            catch_up(service, record.id, may_go_on)
+            catch_up(service, model_id, may_go_on)
 
 
 def take_out(service: Service, db: Connection, erased: Sequence[Prediction]) -> None:
     """Call it in the transaction that erases them, before their values go."""
     for model_id in {each.model_id for each in erased}:
-        through = summaries.summarised_through(db, model_id)
+        through = summaries.progress(db, model_id).through
         if counted := [each for each in erased if each.model_id == model_id and each.event.seq <= through]:
             contents = None
             with suppress(Conflict, Gone, InputError):  # a model that cannot be opened must not hold up an erasure
                 changes = _Changes(db, find_model(service, model_id))
                 contents = changes.applied(db) if changes.undo(db, counted, through) else None
             _store(db, model_id, contents, through)
-
-
-def basis_of(db: Connection, model_id: str) -> tuple[int, list[Event]]:
-    """While this stays the same, so do the summaries and all that has been read for them."""
-    last_erasure = events.search(db, Search(model_id=model_id, kinds=[Kind.PREDICTION_ERASED]), None, 1)
-    return summaries.summarised_through(db, model_id), last_erasure
 
 
 def _store(
