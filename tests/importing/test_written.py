@@ -55,7 +55,7 @@ def test_else_takes_every_other_category_unless_they_are_listed():
     assert model.explain({"vomited": "never"}).prediction == "no"
     assert "categories_not_listed" in notices(model)
     assert "guess" not in model.explain({"vomited": "never"}).text
-    assert "vomited is anything but often or missing" in model.export("txt")
+    assert "vomited is recorded as anything but often" in model.export("txt")
     with pytest.raises(glasstree.NoRuleError, match="Did you mean"):
         written(tree, categories={"vomited": ["often", "never"]}).explain({"vomited": "oftn"})
 

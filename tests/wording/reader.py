@@ -122,8 +122,8 @@ class Reader:
             start = scale.index(self._word(lowest)) if lowest else 0
             end = scale.index(self._word(highest)) + 1 if highest else None
             taken = set(scale[start:end]) | self._choices(found[5])
-        elif found := re.fullmatch(r"anything(?: but (.+))?", predicate):
-            taken = (known | {GAP, NEW}) - self._choices(found[1])
+        elif found := re.fullmatch(r"(recorded)?(?:(?: as )?anything(?: but (.+))?)?", predicate):
+            taken = (known | ({NEW} if found[1] else {GAP, NEW})) - self._choices(found[2])
         elif found := re.fullmatch(r"(missing or )?a known value(?: other than (.+))?", predicate):
             taken = (known - self._choices(found[2])) | ({GAP} if found[1] else set())
         else:

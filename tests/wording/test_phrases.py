@@ -42,7 +42,7 @@ WORDS = Vocabulary(
         (OneOf("ward", ("a", "b"), True, True), "ward is a, b, a new value or missing"),
         (OneOf("ward", tuple("abcdefghij")), "ward is a known value other than k or l"),
         (OneOf("ward", tuple("abcdefghijk"), True), "ward is missing or a known value other than l"),
-        (OneOf("ward", tuple("abcdefghijk"), False, True), "ward is anything but l or missing"),
+        (OneOf("ward", tuple("abcdefghijk"), False, True), "ward is recorded as anything but l"),
     ],
 )
 def test_a_condition(condition, text):

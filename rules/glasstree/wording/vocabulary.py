@@ -274,8 +274,9 @@ class Vocabulary:
             return joined(taken + [NEW_VALUE] * condition.other + [MISSING] * condition.missing, "or") or "impossible"
         refused = self.listed(condition.feature, left_out, most)
         if condition.other:
-            refused += [MISSING] * (not condition.missing)
-            return f"anything but {joined(refused, 'or')}" if refused else "anything"
+            if not refused:
+                return "anything" if condition.missing else "recorded"
+            return f"{'recorded as ' * (not condition.missing)}anything but {joined(refused, 'or')}"
         known = f"a known value other than {joined(refused, 'or')}" if refused else "a known value"
         return f"{MISSING} or {known}" if condition.missing else known
 
