@@ -15,7 +15,7 @@ from sklearn.metrics import roc_curve
 import glasstree
 from glasstree.drawing import contributions_plot, cuts_plot, evaluation_plots, model_plots, regions_plot, typical_values
 from glasstree.drawing.axes import named_axis, number_axis, worth_showing
-from glasstree.drawing.charts import Chart
+from glasstree.drawing.charts import Chart, Dot
 from glasstree.drawing.tabulating import Tables
 from glasstree.explaining import Explainer
 from glasstree.tree.intervals import Interval
@@ -149,7 +149,7 @@ def test_a_chart_that_failed_leaves_nothing_on_the_next():
     tree = trained(max_leaves=7).tree
     expected = regions_plot(tree, "x0")
     with suppress(ZeroDivisionError), Chart(named_axis("", list("abcdefghijk")), number_axis("y", [5, 9])) as chart:
-        chart.dot(1, 6, BLUE, label="left over")
+        chart.dots([Dot(1, 6)], BLUE, "left over")
         chart.write(1, 6, ["left over"])
         chart.plot("A", "b", notes=["left over"])
         raise ZeroDivisionError

@@ -53,8 +53,6 @@ _STYLE: dict[str, Any] = {
     "ytick.left": False,
     "ytick.labelcolor": MUTED,
     "lines.linewidth": 2,
-    "lines.markeredgecolor": PAPER,
-    "lines.markersize": 9,
     "legend.frameon": False,
     "legend.borderpad": 0,
     "legend.borderaxespad": 0,
@@ -79,6 +77,13 @@ class Plot:
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+
+class Dot(NamedTuple):
+    x: float
+    y: float
+    tip: str = ""
+    size: float = 9
 
 
 class FootLine(NamedTuple):
@@ -123,9 +128,12 @@ class Chart:
     def __exit__(self, *_: object) -> None:
         self._held.close()
 
-    def dot(self, x: float, y: float, colour: str, size: float = 9, *, tip: str = "", label: str = "") -> None:
-        """It stays whole on an axis."""
-        self.axes.plot(x, y, "o", color=colour, markersize=size, url=tip, label=label, clip_on=False, zorder=3)
+    def dots(self, dots: Sequence[Dot], colour: str, label: str = "") -> None:
+        """They stay whole on an axis."""
+        if dots:
+            xs, ys, tips, sizes = zip(*dots, strict=True)
+            look: dict[str, Any] = {"color": colour, "edgecolor": PAPER, "linewidth": 1, "clip_on": False, "zorder": 3}
+            self.axes.scatter(xs, ys, np.square(sizes), label=label, **look).set_urls(tips)
 
     def box(self, across: tuple[float, float], up: tuple[float, float], **look: Any) -> None:
         from matplotlib.patches import Polygon
@@ -196,7 +204,8 @@ class Chart:
     def _key(self, bottom: float, renderer: "RendererBase") -> float:
         """Returns where its top is. matplotlib's own search for labels would skip a class such as "_other"."""
         axes, room = self.axes, WIDTH - 2 * _MARGIN
-        marks = [*axes.patches, *axes.lines, *axes.collections]
+        drawn = {*axes.patches, *axes.lines, *axes.collections}
+        marks = [mark for mark in axes.get_children() if mark in drawn]
         labelled = {str(mark.get_label()): mark for mark in marks if not _UNLABELLED.fullmatch(str(mark.get_label()))}
         if not labelled:
             return bottom
@@ -204,6 +213,7 @@ class Chart:
         key = self._figure.legend(
             list(labelled.values()),
             labels,
+            scatteryoffsets=[0.5],
             ncols=_columns(labels, room + TEXT),
             loc="lower left",
             bbox_to_anchor=(_MARGIN / 72, (bottom + 2) / 72),

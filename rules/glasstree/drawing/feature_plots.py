@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from glasstree.drawing.axes import Axis, number_axis, share_axis
-from glasstree.drawing.charts import TEXT, Chart, Plot
+from glasstree.drawing.charts import TEXT, Chart, Dot, Plot
 from glasstree.drawing.palette import BLUE, INK, MUTED, PAPER, RULE, VERMILION, tint
 from glasstree.drawing.text_fitting import text_width
 from glasstree.explaining.parts import Contributions
@@ -94,7 +94,7 @@ def cuts_plot(tree: Tree, contest: Contest) -> Plot:
     curve = sorted({peak, *sorted(gains.items())[:: 1 + len(gains) // _MOST_CUTS]})
     with Chart(number_axis(words.axis_title(best.feature), gains), number_axis("Gain", [0, best.gain])) as chart:
         chart.axes.plot(*zip(*curve, strict=True), color=BLUE)
-        chart.dot(*peak, VERMILION, 11)
+        chart.dots([Dot(*peak, size=11)], VERMILION)
         return chart.plot(title, summary)
 
 

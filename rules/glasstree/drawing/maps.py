@@ -10,7 +10,7 @@ import numpy as np
 from glasstree.audiences import Audience, tree_for
 from glasstree.drawing.axes import Axis, number_axis, share_axis, worth_showing
 from glasstree.drawing.cards import Cards
-from glasstree.drawing.charts import LINE, TEXT, Chart, Plot
+from glasstree.drawing.charts import LINE, TEXT, Chart, Dot, Plot
 from glasstree.drawing.palette import BLUE, GRID, INK, MUTED, OTHER_CLASSES, PAPER, shade, share_of_range, tint
 from glasstree.drawing.slices import Region, map_axes, regions, typical_values
 from glasstree.drawing.text_fitting import width_of
@@ -318,9 +318,7 @@ def _steps(
                 linewidth=3,
                 url=_tip(cards, leaf),
             )
-            for place in (start, end):
-                if (place, leaf.id) in dots:
-                    chart.dot(place, value, colour, tip=_tip(cards, leaf))
+            chart.dots([Dot(at, value, _tip(cards, leaf)) for at in (start, end) if (at, leaf.id) in dots], colour)
             figure = words.score(value, words.followed(leaf), beside=[cutoff])
             for label in (f"Rule {leaf.rule_id}: {figure}", figure):
                 if width_of([label], _LABEL) <= chart.width * (end - start) / chart.x.high:

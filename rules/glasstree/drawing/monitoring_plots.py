@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from glasstree.drawing.axes import Axis, named_axis, number_axis, share_axis, worth_showing
-from glasstree.drawing.charts import Chart, Plot
+from glasstree.drawing.charts import Chart, Dot, Plot
 from glasstree.drawing.palette import BLUE, INK, RULE, VERMILION, tint
 from glasstree.judging.live_findings import LEAST_IN, NEARLY_ALL_IN
 from glasstree.judging.live_use import RuleInUse, UseFigures
@@ -18,7 +18,7 @@ from glasstree.wording import counted, percent
 
 _MOST_DOTS = 40
 _HEIGHT = 150
-_IN_USE = "in use, with its 95% interval"
+_IN_USE, _DUE = "in use, with its 95% interval", "outcomes still due"
 
 
 class Timeline:
@@ -115,12 +115,14 @@ class Timeline:
             else:
                 chart.axes.vlines(places, lows, highs, color=BLUE, linewidth=1.2)
                 chart.axes.plot(places, values, color=RULE, linewidth=1)
-                for at, estimate in enumerate(estimates):
-                    if estimate:
-                        tip = f"{self._names[at]}: {shown(estimate.value)}"
-                        is_early = needs_outcomes and self._shares_in[at] < NEARLY_ALL_IN
-                        colour, label = (RULE, "outcomes still due") if is_early else (BLUE, _IN_USE)
-                        chart.dot(at, estimate.value, colour, tip=tip + f", {label}" * is_early, label=label)
+                early = {at for at in places if needs_outcomes and self._shares_in[at] < NEARLY_ALL_IN}
+                points = [
+                    Dot(at, each.value, f"{self._names[at]}: {shown(each.value)}" + f", {_DUE}" * (at in early))
+                    for at, each in enumerate(estimates)
+                    if each
+                ]
+                chart.dots([dot for dot in points if dot.x not in early], BLUE, _IN_USE)
+                chart.dots([dot for dot in points if dot.x in early], RULE, _DUE)
             if mark:
                 chart.axes.axhline(mark[1], color=INK, linestyle="--", linewidth=1.2, label=mark[0], clip_on=False)
             lacks_some = needs_outcomes and min(self._shares_in) < LEAST_IN

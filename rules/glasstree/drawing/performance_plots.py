@@ -9,7 +9,7 @@ from operator import itemgetter
 import numpy as np
 
 from glasstree.drawing.axes import doubling_axis, number_axis, share_axis, worth_showing
-from glasstree.drawing.charts import Chart, Plot
+from glasstree.drawing.charts import Chart, Dot, Plot
 from glasstree.drawing.palette import BLUE, INK, MUTED, RULE, VERMILION
 from glasstree.judging.decision_curve import NetBenefit
 from glasstree.judging.report import SizeCurve
@@ -47,7 +47,7 @@ def size_plot(curve: SizeCurve, titles: Mapping[str, str] = METRIC_TITLES) -> Pl
         chart.axes.fill_between(leaves, validated - error, validated + error, color=BLUE, alpha=0.18, linewidth=0)
         chart.axes.plot(leaves, validated, color=BLUE, label="cross-validated")
         chart.axes.plot(leaves, trained, "--", color=MUTED, linewidth=1.5, label="training")
-        chart.dot(place(chosen.leaves), chosen.cross_validated, VERMILION, 12, label="chosen")
+        chart.dots([Dot(place(chosen.leaves), chosen.cross_validated, size=12)], VERMILION, "chosen")
         note = "Lower is better. The band is one standard error either side, and smaller differences may be chance."
         return chart.plot("Size curve", summary, notes=[note])
 
@@ -68,14 +68,13 @@ def calibration_plot(tree: Tree, bins: Sequence[CalibrationBin], rows: str) -> P
         f"interval for {agreeing} of {counted(len(bins), 'group')} of rules."
     )
     most = max(each.rows for each in bins)
+    dots = []
+    for each in sorted(bins, key=lambda each: -each.rows):
+        tip = f"{counted(each.rows, 'row')}: predicted {shown(each.predicted)}, observed {shown(each.observed.value)}"
+        dots.append(Dot(each.predicted, each.observed.value, tip, 7 + 9 * math.sqrt(each.rows / most)))
     with Chart(axis, axis._replace(title="Observed")) as chart:
         chart.axes.vlines(*np.reshape(intervals, (-1, 3)).T, color=BLUE, linewidth=1.2)
-        for each in sorted(bins, key=lambda each: -each.rows):
-            tip = (
-                f"{counted(each.rows, 'row')}: predicted {shown(each.predicted)}, observed {shown(each.observed.value)}"
-            )
-            size = 7 + 9 * math.sqrt(each.rows / most)
-            chart.dot(each.predicted, each.observed.value, BLUE, size, tip=tip, label=f"{rows}, with 95% intervals")
+        chart.dots(dots, BLUE, f"{rows}, with 95% intervals")
         chart.axes.plot(axis[1:3], axis[1:3], "--", color=RULE, linewidth=1.5, label="perfect")
         notes = ["A larger dot holds more rows.", *axis.note_on(each.observed for each in bins)]
         return chart.plot("Calibration", summary, notes=notes)
@@ -97,12 +96,9 @@ def roc_plot(tree: Tree, cutoffs: Sequence[Cutoff], performance: Performance, ro
     with Chart(share_axis("False alarms (1 \N{MINUS SIGN} specificity)"), share_axis("Sensitivity")) as chart:
         chart.axes.plot(*zip((0, 0), *(point for _, point in points), strict=True), color=BLUE, label=rows)
         chart.axes.plot([0, 1], [0, 1], "--", color=RULE, linewidth=1.5, label="chance")
-        for line, point in sorted(points, key=lambda each: each[0].in_use):
-            tip = f"Cut-off {percent(line.cutoff)}"
-            if line.in_use:
-                chart.dot(*point, VERMILION, 12, tip=tip, label="in use")
-            elif len(points) <= _MOST_DOTS:
-                chart.dot(*point, BLUE, 7, tip=tip)
+        corners = [(line.in_use, Dot(*point, f"Cut-off {percent(line.cutoff)}", 7)) for line, point in points]
+        chart.dots([dot for in_use, dot in corners if not in_use and len(points) <= _MOST_DOTS], BLUE)
+        chart.dots([dot._replace(size=12) for in_use, dot in corners if in_use], VERMILION, "in use")
         is_pooled = tree.folds and tree.curves and cutoffs == tree.curves.cutoffs
         allows = "one of the cross-validated trees" if is_pooled else "the tree"
         return chart.plot("ROC curve", summary, notes=[f"Each corner is a cut-off that {allows} allows."])
