@@ -21,11 +21,16 @@ _RUNS = 7
 
 def run() -> Iterator[Result]:
     table = random_table(0, 15_000, numeric=12, categorical=8).to_csv(index=False).encode()
+    coded = random_table(1, 30_000).assign(code=[f"K{row % 10_000}" for row in range(30_000)])
     orders = {
         "births, default options": (demo.TABLE.read_bytes(), {"target": "lowbirthweight"}),
         "15,000 rows, default options": (table, {"target": "y"}),
         "500 leaves": (table, {"target": "y", "max_leaves": 500, "min_samples_leaf": 1}),
         "2,000 leaves": (table, {"target": "y", "max_leaves": 2000, "min_samples_leaf": 1}),
+        "10,000 categories": (
+            coded.to_csv(index=False).encode(),
+            {"target": "y", "max_leaves": 8, "features": ["code", "x0"]},
+        ),
     }
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder, "home")
@@ -39,6 +44,7 @@ def run() -> Iterator[Result]:
                 yield _timed(f"Report: {name}", browser.get, f"/models/{model}", has_target="default" in name)
                 yield _timed(f"Contest: {name}", browser.get, f"/models/{model}/nodes/1")
                 yield _timed(f"Map: {name}", browser.get, f"/models/{model}/map")
+                yield _timed(f"Edit: {name}", browser.get, f"/models/{model}/edits")
         with serving(home, "--no-jobs") as server, _signed_in(server) as browser:
             yield _timed("List of models", browser.get, "/")
             yield _timed("Log", browser.get, "/log")

@@ -104,9 +104,12 @@ class Cards:
     def notes(self) -> list[str]:
         notes = ["A darker rule predicts more."] * (not self.colours and self.tree.leaves > 1)
         if self._highest_risk and self.tree.leaves > 1:
-            orange = "are flagged" if self.words.flags_from else "are above the overall risk"
-            risk = self.words.score_name(self._focus)
-            notes.append(f"Orange cards {orange}. The darker the orange, the higher the {risk}; the bluest are lowest.")
+            orange = (
+                "are flagged"
+                if self.words.flags_from
+                else f"are above the overall {self.words.score_name(self._focus)}"
+            )
+            notes.append(f"Orange cards {orange}: the darker, the higher the risk. The bluest have the lowest.")
         if self.with_counts:
             notes.append(self.words.bars(*self._reach))
         notes += self.words.how_rules_answer() + self.words.exceptions()

@@ -122,4 +122,4 @@ def _bar(chart: Chart, row: int, start: float, end: float, colour: str, label: s
     elif chart.x.share(low) >= room:
         chart.write(low, row, [label], shift=(-5, 0), ha="right", color=MUTED)
     else:
-        chart.write(high, row, [label], shift=(-6, 0), ha="right", bbox={"color": PAPER, "pad": 1})
+        chart.write(high, row, [label], shift=(-6, 0), ha="right", bbox={"color": PAPER, "pad": 2})

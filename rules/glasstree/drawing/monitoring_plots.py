@@ -39,8 +39,8 @@ class Timeline:
         with Chart(self._across, number_axis("Rows", [0, *sent], whole=True), height=_HEIGHT, grid="y") as chart:
             for depth, (label, tops, colour) in enumerate(layers):
                 chart.axes.stairs(tops, edges, fill=True, color=colour, label=label, zorder=2.5 - depth / 10)
-            summary = f"{counted(total.predictions, 'prediction')}, of which {total.outcomes:,} have an outcome"
-            return chart.plot(f"Use by {self._unit}", f"{summary}, and {counted(total.refused, 'refused row')}.")
+            summary = f"{counted(total.predictions, 'prediction')} ({total.outcomes:,} with an outcome)"
+            return chart.plot(f"Use by {self._unit}", f"{summary} and {counted(total.refused, 'refused row')}.")
 
     def metric(self, name: str, total: UseFigures, reported: Performance | None) -> Plot | None:
         def of(judged: Performance | None) -> Interval | None:

@@ -56,4 +56,4 @@ def _ems(char: str) -> float:
         return 0.33
     if char in "%@mwMW" or unicodedata.east_asian_width(char) in "WF":
         return 1.0
-    return 0.72 if char.isupper() else 0.58
+    return 0.72 if char.isupper() or char in "+=\N{MINUS SIGN}" else 0.58

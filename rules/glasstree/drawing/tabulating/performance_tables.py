@@ -175,7 +175,7 @@ class PerformanceTables:
             caption = f"By {title}, on {new if is_tested else 'training rows'}"
             columns = [title, "Rows", *self._short_titles(names)]
             note = f"{_INTERVALS} A dash is a figure that would rest on fewer than {FEWEST_ROWS_SHOWN} rows."
-            note += self._weighted(judged)
+            note += " PPV is the positive predictive value." * ("ppv" in names) + self._weighted(judged)
             tables.append(Table("subgroups", caption, columns, rows, note))
         return tables
 
