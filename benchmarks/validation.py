@@ -1,7 +1,10 @@
 """The time that default training takes, with its report, beside scikit-learn's search for a size and its forest."""
 
+import time
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import glasstree
+from benchmarks.made_up_tables import Shape
 from benchmarks.public_tables import CLASS, TABLES
 from benchmarks.timing import Result, best_seconds, duration, times
 from glasstree.judging import report_json
@@ -26,6 +30,26 @@ def run() -> Iterator[Result]:
         yield _against_a_forest(item, tables[item].load(), tables[item].target, tables[item].task)
     for rows in (500, 10_000, 100_000):
         yield _against_a_forest("20 normal features", _normal_table(rows), "y", CLASS)
+    yield from _ten_times_the_columns()
+
+
+def _ten_times_the_columns() -> Iterator[Result]:
+    """Examined training's CPU time by stage, and the longest that each goes without a word of progress."""
+    narrow, wide = (_steps_by_stage(Shape(2000, columns=columns).table()) for columns in (500, 5000))
+    for stage in ("growing", "holding contests", "resampling"):
+        ratio = sum(wide[stage]) / sum(narrow[stage])
+        figures = {"500 columns": duration(sum(narrow[stage])), "5,000 columns": duration(sum(wide[stage]))}
+        figures |= {"Ratio": times(ratio), "Longest silence": duration(max(wide[stage]))}
+        yield Result(f"2,000 rows, {stage}", figures, "at most 12x", ratio <= 12)
+
+
+def _steps_by_stage(frame: pd.DataFrame) -> dict[str, list[float]]:
+    told: list[tuple[str, float]] = []
+    glasstree.train(frame, "y", examine=True, progress=lambda stage, _: told.append((stage, time.process_time())))
+    steps = defaultdict(list)
+    for (stage, start), (_, end) in pairwise(told):
+        steps[stage].append(end - start)
+    return steps
 
 
 def _against_a_forest(name: str, frame: pd.DataFrame, target: str, task: str) -> Result:

@@ -87,6 +87,17 @@ def test_trees_grown_together_equal_trees_grown_alone(paths, stops):
             np.testing.assert_array_equal(together.leaves, alone.leaves)
 
 
+def test_features_drawn_at_random_do_not_depend_on_how_nodes_are_batched(paths):
+    dataset = prepare(random_table(4, 300, classes=0), Options(target="y"))
+    objective, roots = numbers_objective(dataset.outcomes, None), [np.arange(300), np.arange(90)]
+    asked = []
+    for tuning in paths:
+        binned = Binned(dataset.schema.features, dataset.columns, tuning)
+        grown = grow(binned, objective, Stops(max_depth=5), roots, features_per_node=2)
+        asked.append([tree.questions.feature.tolist() for tree in grown])
+    assert all(each == asked[0] for each in asked)
+
+
 def test_several_outputs_are_split_as_scikit_learn_splits_them(paths, untied):
     dataset = prepare(untied, Options(target="y"))
     outputs = np.array([untied["y"], np.tanh(untied["x2"] * 3), untied["x3"] > 1])

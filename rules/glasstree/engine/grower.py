@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glasstree.engine.binning import Binned
-from glasstree.engine.node_batches import SORTED, NodeBatch, batch_shares, plan
+from glasstree.engine.node_batches import SORTED, NodeBatch, are_few, batch_shares, plan
 from glasstree.engine.objectives import ROWS, Objective
 from glasstree.engine.progress import Progress, unreported
 from glasstree.engine.ranking import Keep, Ranking, Trends
@@ -92,7 +92,7 @@ class _Kept(NamedTuple):
 class _Job(NamedTuple):
     nodes: Integers  # places in the level
     shift: int
-    parents: Sequence[_Kept] = ()  # if any, `nodes` lists their smaller children and then their larger ones
+    parents: Sequence[_Kept] = ()  # `nodes` starts with their smaller children, and ends with their larger ones
 
 
 class _Grower:
@@ -126,9 +126,11 @@ class _Grower:
         parents, pairs = self._heirs(nodes)
         alone = np.arange(len(nodes.id))
         if parents:
-            for part in portions(batch_shares(self.binned, self.objective, nodes.size.take(pairs), 0).sum(axis=0), 1):
-                yield _Job(pairs[:, part].ravel(), 0, parents[part])
             alone = np.delete(alone, pairs.ravel())
+            for part in portions(batch_shares(self.binned, self.objective, nodes.size.take(pairs), 0).sum(axis=0), 1):
+                joining = len(alone) * are_few(self.binned, self.objective, len(alone), 0)
+                yield _Job(np.concatenate([pairs[0, part], alone[:joining], pairs[1, part]]), 0, parents[part])
+                alone = alone[joining:]
         for places, shift in plan(self.binned, self.objective, nodes.size.take(alone)):
             yield _Job(alone.take(places), shift)
 
@@ -189,9 +191,9 @@ def _histogram(batch: NodeBatch, job: _Job) -> Integers | None:
         return None
     if not job.parents:
         return batch.histogram(job.shift)
-    smaller = batch.first(len(job.parents)).histogram(0)
-    histogram = np.empty((len(smaller), len(batch), smaller.shape[2]), smaller.dtype)
-    histogram[:, : len(job.parents)] = smaller
+    counted = batch.first(first_larger := len(batch) - len(job.parents)).histogram(0)
+    histogram = np.empty((len(counted), len(batch), counted.shape[2]), counted.dtype)
+    histogram[:, :first_larger] = counted
     for place, parent in enumerate(job.parents):
-        np.subtract(parent.histogram, smaller[:, place], out=histogram[:, len(job.parents) + place])
+        np.subtract(parent.histogram, counted[:, place], out=histogram[:, first_larger + place])
     return histogram

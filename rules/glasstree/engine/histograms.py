@@ -27,7 +27,7 @@ class _Shortlist(NamedTuple):
     before: Integers  # those of the yes side as the cut comes to the bin
     rows: Integers
     values: Floats
-    bin: Integers  # each row's place in this list
+    places: Integers  # of each row's bin in this list
 
 
 def search_bins(batch: NodeBatch, ranking: Ranking, histogram: Integers) -> None:

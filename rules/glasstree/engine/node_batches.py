@@ -83,7 +83,7 @@ _STATISTICS_AT_ONCE = 500_000
 
 def plan(binned: Binned, objective: Objective, sizes: Integers) -> Iterator[tuple[Integers, int]]:
     """Each batch's nodes, as places in `sizes`, and its shift."""
-    for nodes, shift in _tiers(binned, sizes):
+    for nodes, shift in _tiers(binned, objective, sizes):
         if shift != SORTED:
             _ = binned.bins  # once, before any threads ask for them
         for part in portions(batch_shares(binned, objective, sizes.take(nodes), shift), 1):
@@ -98,12 +98,21 @@ def batch_shares(binned: Binned, objective: Objective, sizes: Integers, shift: i
     return shares
 
 
-def _tiers(binned: Binned, sizes: Integers) -> list[tuple[Integers, int]]:
+def are_few(binned: Binned, objective: Objective, nodes: int, shift: int) -> bool:
+    return nodes * binned.cells(shift) * objective.channels <= binned.tuning.statistics_worth_a_batch
+
+
+def _tiers(binned: Binned, objective: Objective, sizes: Integers) -> list[tuple[Integers, int]]:
     lanes, tuning = len(binned.features), binned.tuning
     if sizes.sum() * lanes < tuning.values_worth_bins:
         return [(np.arange(len(sizes)), SORTED)] if len(sizes) else []
     tier = np.searchsorted(tuning.rows_for_bins, sizes, side="right")
     tier[sizes * lanes * _EMPTIEST < binned.category_cells.total] = 0
-    is_worth_it = np.bincount(tier, sizes) * lanes >= tuning.values_worth_bins
+    # A few nodes join the finest tier that can take them.
+    for finer in range(tier.max(), 0, -1):
+        if finer in tier and are_few(binned, objective, np.count_nonzero(tier < finer), _SHIFTS[finer]):
+            tier[tier < finer] = finer
+    # Half as many values will do for each tier, as the table is then binned anyway.
+    is_worth_it = np.bincount(tier, sizes) * lanes >= tuning.values_worth_bins / 2
     shifts = np.where(is_worth_it.take(tier), _SHIFTS.take(tier), SORTED)
     return [(np.flatnonzero(shifts == shift), shift) for shift in np.unique(shifts).tolist()]

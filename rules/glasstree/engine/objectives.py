@@ -122,6 +122,8 @@ class _Classes(Objective):
         self.channels = self._searched = self.amounts + classes
         self.dtype = np.int32 if weights is None else np.int64
         self._outcomes = outcomes.astype(np.min_scalar_type(classes), copy=False)
+        of_each_class = [np.ones((self.amounts, classes)), *[np.identity(classes)] * self.amounts]
+        self._of_each_class = np.vstack(of_each_class).astype(self.dtype)
 
     def scales(self, rows: Integers, runs: Runs) -> Floats:
         outcomes = self._outcomes.take(rows)
@@ -129,8 +131,7 @@ class _Classes(Objective):
         return np.array([is_mixed], np.float64)
 
     def statistics(self, rows: Integers, scales: Floats, nodes: Integers) -> Integers:
-        of_each_class = self.assemble(np.array([np.identity(self.slots, self.dtype)] * self.amounts))
-        statistics = of_each_class.take(self._outcomes.take(rows), axis=1)
+        statistics = self._of_each_class[: self.channels].take(self._outcomes.take(rows), axis=1)
         if self._weights is not None:
             statistics[self.weight_channel : self._searched] *= self._weights.take(rows)
         return statistics

@@ -1,5 +1,6 @@
 """Score cuts, keep those that could win, and break ties."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -47,8 +48,8 @@ class Cuts(NamedTuple):
         return Cuts._make([part.take(picked, axis=-1) for part in self])
 
     @staticmethod
-    def joined(several: "list[Cuts]") -> "Cuts":
-        return Cuts._make(np.concatenate(parts, axis=-1) for parts in zip(*several, strict=True))
+    def joined(several: "Sequence[Cuts]") -> "Cuts":
+        return Cuts._make([np.concatenate(parts, axis=-1) for parts in zip(*several, strict=True)])
 
 
 class Sweeps(NamedTuple):

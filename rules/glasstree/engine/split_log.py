@@ -24,7 +24,7 @@ class Nodes(NamedTuple):
     scales: Floats
 
     def at(self, picked: Integers) -> "Nodes":
-        return Nodes._make(part.take(picked, axis=-1) for part in self)
+        return Nodes._make([part.take(picked, axis=-1) for part in self])
 
 
 class Splits(NamedTuple):
@@ -36,6 +36,29 @@ class Splits(NamedTuple):
     worth: Floats
     category_sides: Integers
     children: Nodes  # yes and no in turn, not yet numbered
+
+    @staticmethod
+    def joined(several: "list[Splits]") -> "Splits":
+        if len(several) == 1:
+            return several[0]
+        nodes, cuts, next_values, worths, sides, children = zip(*several, strict=True)
+        all_cuts, tables = Cuts.joined(cuts), Runs(np.array([len(each) for each in sides]))
+        shifted = all_cuts.first_category + tables.starts.repeat([len(each) for each in nodes])
+        return Splits(
+            np.concatenate(nodes),
+            all_cuts._replace(first_category=np.where(all_cuts.first_category < 0, -1, shifted)),
+            np.concatenate(next_values),
+            np.concatenate(worths),
+            np.concatenate(sides),
+            Nodes._make([np.concatenate(part, axis=-1) for part in zip(*children, strict=True)]),
+        )
+
+    def in_order(self) -> "Splits":
+        """By feature and then node, however they were batched, so that random draws fall to the same nodes."""
+        order = np.lexsort((self.node, self.cuts.feature))
+        node, next_value, worth = (part.take(order) for part in (self.node, self.next_value, self.worth))
+        children = self.children.at((2 * order[:, None] + (0, 1)).ravel())
+        return Splits(node, self.cuts.at(order), next_value, worth, self.category_sides, children)
 
 
 class SplitLog:
@@ -51,15 +74,13 @@ class SplitLog:
 
     def add(self, level: list[Splits]) -> Nodes:
         """Record a level's splits, and return the children that may yet be split."""
-        self._splits += level
-        parts = zip(*(splits.children for splits in level), strict=True)
-        children = Nodes._make(np.concatenate(part, axis=-1) for part in parts)
-        children = children._replace(id=np.arange(self._count, self._count + len(children.id)))
+        self._splits.append(splits := Splits.joined(level).in_order())
+        children = splits.children._replace(id=np.arange(self._count, self._count + len(splits.children.id)))
         self._count += len(children.id)
         if self._max_leaves is None:
             return children
-        nodes = np.concatenate([splits.node for splits in level])
-        fraction, power = np.frexp(np.concatenate([splits.worth for splits in level]))
+        nodes = splits.node
+        fraction, power = np.frexp(splits.worth)
         worth = np.ldexp(np.rint(fraction * 2**_WORTH_BITS), power - _WORTH_BITS)
         starts = children.start[::2]
         offers = zip((-worth).tolist(), starts.tolist(), nodes.tolist(), children.id[::2].tolist(), strict=True)
@@ -99,19 +120,12 @@ class SplitLog:
         return chosen
 
     def _questions(self) -> Questions:
-        roots, all_splits = len(self._roots), self._splits
-        if not all_splits:
+        roots = len(self._roots)
+        if not self._splits:
             return Questions.leaves_only(roots)
-        tables = Runs(np.array([len(splits.category_sides) for splits in all_splits]))
-        cuts = Cuts.joined([splits.cuts for splits in all_splits])
-        shifted = cuts.first_category + tables.starts.repeat([len(splits.node) for splits in all_splits])
-        node, next_value, worth, category_sides = (
-            np.concatenate([getattr(splits, part) for splits in all_splits])
-            for part in ("node", "next_value", "worth", "category_sides")
-        )
-        cuts = cuts._replace(node=node, first_category=np.where(cuts.first_category < 0, -1, shifted))
-        sizes = np.concatenate([splits.children.size for splits in all_splits]).reshape(-1, 2)
-        questions = as_questions(self._binned, self._count, cuts, next_value, sizes.sum(axis=1), category_sides)
+        node, cuts, next_value, worth, category_sides, children = Splits.joined(self._splits)
+        sizes = children.size.reshape(-1, 2).sum(axis=1)
+        questions = as_questions(self._binned, self._count, cuts._replace(node=node), next_value, sizes, category_sides)
         questions.children[node] = np.arange(roots, self._count).reshape(-1, 2)
         questions.worth[node] = worth
         return questions

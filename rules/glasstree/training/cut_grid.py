@@ -48,13 +48,15 @@ class CutGrid:
         self.lanes = len(bins)
         self._cells = (np.array(bins) + np.arange(self.lanes)[:, None] * (cuts + 1)).T.copy()  # (rows, lanes)
 
-    def sums(self, rows: Integers, groups: Integers, count: int, amounts: Floats, side: int) -> Floats:
-        """(amounts, `count` groups, lanes, cuts): what each group of the rows has on one side of each cut."""
+    def running_sums(self, rows: Integers, groups: Integers, count: int, amounts: Floats) -> Floats:
+        """(amounts, `count` groups, lanes, cuts + 1): what each group has on the yes side of each cut, then in all."""
         cells = self.lanes * (self.cuts + 1)
-        keys = (self._cells.take(rows, axis=0) + groups[:, None] * cells).ravel()
-        in_bins = np.array([np.bincount(keys, line.repeat(self.lanes), count * cells) for line in amounts])
-        running = in_bins.reshape(len(amounts), count, self.lanes, -1).cumsum(axis=3)
-        return running[..., :-1] if side == YES else running[..., -1:] - running[..., :-1]
+        keys = (groups * cells).repeat(self.lanes)
+        keys += self._cells.take(rows, axis=0).ravel()
+        in_bins = np.zeros((len(amounts), count * cells))
+        for target, line in zip(in_bins, amounts, strict=True):
+            np.add.at(target, keys, line.repeat(self.lanes))
+        return in_bins.reshape(len(amounts), count, self.lanes, -1).cumsum(axis=3)
 
     def stump(self, lane: int, cut: int) -> Questions:
         """The tree that asks this one question."""

@@ -68,7 +68,7 @@ def guided_path(guide: Guide, stops: Stops, effort: Effort, random: np.random.Ge
         if depth < len(tree.levels) and depth != stops.max_depth:
             tree = search.priced_to_the_cap(search.improved(tree, depth, effort.rivals))
     for _ in range(effort.sweeps):
-        tree = search.priced_to_the_cap(search.recut(tree, search.everything, 0))
+        tree = search.priced_to_the_cap(search.recut(tree))
     in_schema = np.where(tree.is_leaf, tree.feature, table.positions[tree.feature])
     return Path(replace(tree, feature=in_schema), search.path(tree).worth)
 
@@ -137,23 +137,18 @@ class _Search:
                     best, better[node] = net, rival.questions.pruned(pays)[0]
         return grafted(tree, better)
 
-    def recut(self, tree: Questions, place: Integers, depth: int) -> Questions:
+    def recut(self, tree: Questions) -> Questions:
         """From the top down, put the best question in place of each, with all else held. A leaf may become one."""
+        return self._recut(tree, self.everything, self._leaves(tree, self.everything), 0)
+
+    def _recut(self, tree: Questions, place: Integers, leaves: Integers, depth: int) -> Questions:
         if depth == self.stops.max_depth or not self._can_part(place):
             return tree
         is_leaf, every = len(tree) == 1, np.ones(len(tree), bool)
         below = [tree if is_leaf else tree.pruned(every, child)[0] for child in tree.children[0].tolist()]
-        amounts, is_real = self.amounts.take(place, axis=1), place >= self.copies
-        costs = np.zeros((self.grid.lanes, self.grid.cuts))
-        for side, subtree in zip((YES, NO), below, strict=True):
-            groups = (np.cumsum(subtree.is_leaf) - 1)[self._leaves(subtree, place)] * 2 + is_real
-            sums = self.grid.sums(place, groups, len(subtree) + 1, amounts, side)
-            scored, real = sums[:, ::2], sums[:, 1::2]
-            costs += np.where(real[0] >= self.stops.min_samples_leaf, self._costs(scored, real), np.inf).sum(axis=0)
-
-        leaves = self._leaves(tree, place)
-        present = self._costs(*self._sums(len(tree), leaves, place)).sum()
-        if costs.min() < present - (self.penalty if is_leaf else _LEAST_CHANGE):
+        reached = [self._leaves(subtree, place) for subtree in below]
+        costs, present = self._costs_of_cuts(below, reached, place), self._costs(*self._sums(len(tree), leaves, place))
+        if costs.min() < present.sum() - (self.penalty if is_leaf else _LEAST_CHANGE):
             top = self.grid.stump(*divmod(int(costs.argmin()), self.grid.cuts))
             is_yes = self._leaves(top, place) == 1
         elif is_leaf:
@@ -161,9 +156,26 @@ class _Search:
         else:
             top, is_yes = tree.pruned(np.arange(len(tree)) == 0)[0], leaves < tree.children[0, NO]
         yes, no = (
-            self.recut(subtree, place[side], depth + 1) for subtree, side in zip(below, (is_yes, ~is_yes), strict=True)
+            self._recut(subtree, place[side], its_leaves[side], depth + 1)
+            for subtree, its_leaves, side in zip(below, reached, (is_yes, ~is_yes), strict=True)
         )
         return grafted(top, {1: yes, 2: no})
+
+    def _costs_of_cuts(self, below: list[Questions], reached: list[Integers], place: Integers) -> Floats:
+        """(lanes, cuts), over a yes and a no subtree, given the leaf that each point would reach in each."""
+        amounts, is_real = self.amounts.take(place, axis=1), place >= self.copies
+
+        def running_sums(side: int) -> Floats:
+            groups = (np.cumsum(below[side].is_leaf) - 1)[reached[side]] * 2 + is_real
+            return self.grid.running_sums(place, groups, len(below[side]) + 1, amounts)
+
+        yes = running_sums(YES)
+        no = yes if len(below[YES]) == len(below[NO]) == 1 else running_sums(NO)
+        costs = np.zeros((self.grid.lanes, self.grid.cuts))
+        for sums in (yes[..., :-1], no[..., -1:] - no[..., :-1]):
+            scored, real = sums[:, ::2], sums[:, 1::2]
+            costs += np.where(real[0] >= self.stops.min_samples_leaf, self._costs(scored, real), np.inf).sum(axis=0)
+        return costs
 
     def path(self, questions: Questions, place: Integers | None = None) -> Path:
         """Each question's worth is the cost that it removes; one that is not allowed has none to offer."""
@@ -203,6 +215,8 @@ class _Search:
         return copies > 1 and (len(place) - copies) * self.table.stands_for >= 2 * self.stops.min_samples_leaf
 
     def _leaves(self, questions: Questions, place: Integers) -> Integers:
+        if len(questions) == 1:  # most subtrees are
+            return np.zeros(len(place), np.intp)
         return route(questions, self.table.features, self.columns, place, takes_unknown=True)
 
     def _fewest_copies(self, share: float) -> int:
