@@ -187,8 +187,11 @@ def test_no_copy_for_outsiders_predicts_one_patients_own_number(task):
 def test_a_small_leaf_of_another_tool_is_treated_as_our_own():
     ages = pd.DataFrame({"age": [20] * 9 + [80] * 3})
     bills = glasstree.from_sklearn(DecisionTreeRegressor().fit(ages, [10.0] * 9 + [86421.0] * 3))
-    with pytest.raises(glasstree.InputError, match="such as rule 2"):
-        bills.export("sql", audience="external")
+    moved = bills.edit(None, [{"node": 1, "feature": "age", "at_most": 9, "then": 1.0, "else": 2.0}])
+    for model, rule in ((bills, 2), (glasstree.Model.from_bytes(moved.export("model").encode()), 3)):
+        with pytest.raises(glasstree.InputError, match=f"such as rule {rule}"):
+            model.export("sql", audience="external")
+    assert moved.edit(None, [{"node": 4, "predict": 50.0}]).export("sql", audience="external")
     frame = ages.assign(y=["well"] * 10 + ["ill"] * 2)
     model = glasstree.from_sklearn(DecisionTreeClassifier().fit(ages, frame.y))
     for view in (model.seen_by("external"), model.with_evidence(pd.concat([frame] * 2)).seen_by("external")):

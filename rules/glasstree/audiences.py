@@ -37,7 +37,6 @@ from glasstree.tree.schema import (
     Unlisted,
     Usual,
 )
-from glasstree.tree.source import Claim
 from glasstree.tree.tallies import Tallies
 from glasstree.wording import counted, joined, quoted
 
@@ -135,7 +134,7 @@ def refuse_if_unlisted(view: Tree) -> None:
 
 
 def _external_model(model: Fitted) -> Fitted:
-    tree = _external_tree(model.tree, model.contests, model.source.claims if model.source else ())
+    tree = _external_tree(model.tree, model.contests, model.source.small_leaves if model.source else ())
     # A marker is often a stray cell that the builder copied from the table, and labels would name rare categories.
     options = model.options.model_copy(update={"missing": (), "value_labels": {}})
     if shares_metrics(model.tree):
@@ -147,7 +146,7 @@ def _external_model(model: Fitted) -> Fitted:
     return Fitted(tree=tree, options=options, table=table, warnings=warnings, report=report)
 
 
-def _external_tree(tree: Tree, contests: Sequence[Contest] = (), claims: Sequence[Claim] = ()) -> _ExternalTree:
+def _external_tree(tree: Tree, contests: Sequence[Contest] = (), small_in_source: Sequence[int] = ()) -> _ExternalTree:
     usual = _proven_usual(tree, contests) if tree.usual is None else tree.usual
     questions, small = tree.questions, _small_leaves(tree)
     features: list[Feature] = []
@@ -167,7 +166,7 @@ def _external_tree(tree: Tree, contests: Sequence[Contest] = (), claims: Sequenc
         size += its_sides.size
     worth = np.array([_roughly(each, 1) for each in questions.worth.tolist()]) if small.any() else questions.worth
     train = _shown(tree.train, questions, ~small) if tree.train and small.any() else tree.train
-    thin = small | _claimed_small(tree, claims)
+    thin = small | np.isin(np.arange(len(questions)), small_in_source)
     estimates = tree.estimates.with_answers_only(thin)
     is_telling = thin & (not estimates.labels)
     is_telling[list(estimates.set_by_hand)] = False
@@ -280,13 +279,6 @@ def _shown(tallies: Tallies, questions: Questions, kept: Flags) -> Tallies:
 
 def _small_leaves(tree: Tree) -> Flags:
     return tree.is_leaf & (tree.train.patients < FEWEST_ROWS_SHOWN if tree.train else False)
-
-
-def _claimed_small(tree: Tree, claims: Sequence[Claim]) -> Flags:
-    """The leaves of a tree from elsewhere whose answers, by its own file, come from too few rows."""
-    small = np.zeros_like(tree.is_leaf)
-    small[tree.is_leaf] = [0 < (claim.rows or 0) < FEWEST_ROWS_SHOWN for claim in claims] or False
-    return small
 
 
 def _small_tests(test: Tallies, questions: Questions, small_leaves: Flags) -> Flags:

@@ -226,7 +226,7 @@ class _AttachedTable(EditingTable):
         # Categories that came with a condition are no fact about a row. Those that came from the table may be rare.
         usual = {each.name: known.get(each.name, Usual(categories=each.levels)) for each in tree.schema.features}
         tree = replace(tree, is_edited=True, usual=usual if known else None)
-        source = self.parent.source and after_editing(self.parent.source, self.parent.tree, tree)
+        source = self.parent.source and after_editing(self.parent.source, self.parent.tree, tree, built.numbers)
         model = replace(
             self.parent,
             tree=tree,

@@ -13,7 +13,7 @@ from glasstree.limits import Limits
 from glasstree.training.usual import usual_in_source
 from glasstree.tree import OneOf, Tree
 from glasstree.tree.conditions import Condition
-from glasstree.tree.schema import CategoricalFeature, Feature, Level, Schema
+from glasstree.tree.schema import FEWEST_ROWS_SHOWN, CategoricalFeature, Feature, Level, Schema
 from glasstree.tree.source import TreeSource
 from glasstree.wording import Vocabulary, counted, joined, level_text, one_line, quoted
 
@@ -61,12 +61,16 @@ def assemble(
     claims = tuple(ending.claim for ending in restated.endings)
     notices = (*source.notices, *_left_out(forks, restated), *_left_without_rule(tree))
     has_claims = any(claim.rows is not None for claim in claims)
-    source = replace(source, claims=claims if has_claims else (), notices=notices)
+    claimed = zip(tree.rules, claims, strict=True)
+    small = tuple(rule.leaf.id for rule, claim in claimed if 0 < (claim.rows or 0) < FEWEST_ROWS_SHOWN)
+    source = replace(source, claims=claims if has_claims else (), small_leaves=small, notices=notices)
     return Imported(tree if is_written else replace(tree, usual=usual_in_source(tree, source)), source)
 
 
-def after_editing(source: TreeSource, parent: Tree, tree: Tree) -> TreeSource:
-    """Claims and most notices are about the tree that the file held."""
+def after_editing(source: TreeSource, parent: Tree, tree: Tree, numbers: Sequence[int]) -> TreeSource:
+    """Claims and most notices are about the tree that the file held. `numbers` are its nodes' numbers in the parent."""
+    was = {node: parent.estimates.predictions[node] for node in source.small_leaves}
+    small = tuple(rule.leaf.id for rule in tree.rules if was.get(numbers[rule.leaf.id]) == rule.leaf.prediction)
     standing = (each for each in source.notices if each.code in _OUTLAST_AN_EDIT)
     told = {each.feature for each in source.notices if each.code == _NOT_LISTED}
     unlisted = (
@@ -74,7 +78,7 @@ def after_editing(source: TreeSource, parent: Tree, tree: Tree) -> TreeSource:
         for each in tree.used_features
         if each.is_open and (each.name in told or each.name not in parent.schema.positions)
     )
-    return replace(source, claims=(), notices=(*standing, *unlisted, *_left_without_rule(tree)))
+    return replace(source, claims=(), small_leaves=small, notices=(*standing, *unlisted, *_left_without_rule(tree)))
 
 
 def not_listed(feature: Feature) -> Notice:

@@ -24,6 +24,7 @@ class TreeSource:
     tool: str | None = None  # that made it, in the file's own words
     file: str | None = field(default=None, repr=False)  # its bytes, in Base64
     claims: tuple[Claim, ...] = ()  # one for each rule, or none
+    small_leaves: tuple[int, ...] = ()  # nodes whose answers, it says, come from too few rows for outsiders
     notices: tuple[Notice, ...] = ()  # what importing found. They stand whatever table is attached
 
     @property

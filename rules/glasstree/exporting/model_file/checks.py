@@ -160,6 +160,7 @@ def check_account(model: Fitted) -> None:
 def _check_source(model: Fitted) -> None:
     claims, tree = model.source.claims if model.source else (), model.tree
     fits = all(len(claim.counts) in (0, len(tree.schema.target.classes)) for claim in claims)
+    fits &= {*(model.source.small_leaves if model.source else ())} <= {rule.leaf.id for rule in tree.rules}
     require(fits and len(claims) in (0, tree.leaves), "its source's claims are about another tree")
     if model.source and model.source.file is not None:
         try:
