@@ -6,10 +6,12 @@ from contextlib import closing
 import pytest
 from sqlalchemy import event, select
 
-from glasstree_service.context import ChunkSizes
+from glasstree_service.context import ChunkSizes, Service
+from glasstree_service.settings import Settings
 from glasstree_service.store import copying
 from glasstree_service.store.tables import metadata
 from glasstree_service.usecases import backing_up, files
+from glasstree_service.usecases.keys import ensure_admin_key
 from tests.ops.support import glasstree, reopened
 from tests.service.fixtures import EXAM_TEST, everything_stored, on_sqlite_only
 
@@ -161,7 +163,9 @@ def test_a_restore_brings_back_nothing_that_was_erased_or_revoked_since(request,
         (tmp_path / "lost its database").mkdir()
         (tmp_path / "lost its database/erasures.jsonl").write_bytes(b'{"kind":"model_era' + erasures)
         restore("lost its database")
-        assert "Nothing here tells" in glasstree(tmp_path / "new", "restore", file).output
+        with closing(Service.open(Settings(home=tmp_path / "new"))) as started_afresh:
+            ensure_admin_key(started_afresh)
+        assert "Nothing here tells" in glasstree(tmp_path / "new", "restore", file, "--replace").output
         assert "is neither" in glasstree(tmp_path / "new", "restore", file, "--replace", "--erasures", file).output
     restore("new", "--replace", "--erasures", log)
     (tmp_path / "new/erasures.jsonl").unlink()

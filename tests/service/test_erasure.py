@@ -126,7 +126,8 @@ def test_no_copy_survives_many_erasures_among_rows_of_all_sizes(api):
     with store.writing() as db:
         for seq in erased:
             stored_files.blank_piece(db, seq)
-            predictions.blank(db, [seq])
+        for start in range(0, len(erased), 20):
+            predictions.blank(db, erased[start : start + 20])
     store.scrub()
     assert set(map(int, re.findall(rb"<(1\d{4})>", everything_stored(api)))) == values.keys() - erased
 

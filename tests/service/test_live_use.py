@@ -280,7 +280,9 @@ def test_summaries_equal_a_separate_count_through_corrections_and_erasures(api, 
     assert tallies.observed == pytest.approx(direct.observed)
 
 
+@on_sqlite_only
 def test_erasure_leaves_no_value_in_any_summary(api):
+    """SQLite moves rows about. PostgreSQL's files are read in test_rewriting."""
     model, table = trained(api, "stay"), live(200)
     marks = [f"Ward {number:03}Z" for number in range(len(table))]
     for start in range(0, len(table), 50):  # the summaries grow, and their neighbours come and go

@@ -56,10 +56,10 @@ def restore(service: Service, file: Path, *, replace: bool, erasures: Sequence[P
     """The store changes in one transaction, once the backup has verified and has lost all that was erased since."""
     _check_is_free(service, replace)
     with _verified_copy(service, file) as backup:
-        listed = _known_erasures(service, erasures)
         with backup.store.writing() as db:
             head, made = events.head(db), events.search(db, events.Search(kinds=[Kind.BACKUP_MADE]), None, 1)
             restored = events.append(db, Act(OPERATOR, Kind.BACKUP_RESTORED))
+        listed = _known_erasures(service, erasures, head)
         revoke_again(backup, listed or ())
         erase_again(backup, listed or ())
         with backup.store.reading() as source, service.store.writing() as target:
@@ -73,20 +73,21 @@ def restore(service: Service, file: Path, *, replace: bool, erasures: Sequence[P
     return Restored(head, made[0].details["public_key"] if made else None, None if listed is None else repeated)
 
 
-def _known_erasures(service: Service, others: Sequence[Path]) -> set[Erasure] | None:
+def _known_erasures(service: Service, others: Sequence[Path], backups_end: Head) -> set[Erasure] | None:
     """From the data folder's list, other lists and the log that is about to go. The folder's list gains them all."""
     own = service.settings.home / ERASURES_FILE
     kept = erasure_list.read(own) if own.exists() else set()
     found = kept.union(*map(erasure_list.read, others))
     wanted, after = events.Search(kinds=erasure_list.KINDS), None
     with service.store.glancing() as db:
-        removed, has_log = set(models.removed_ids(db)), bool(events.head(db).seq)
+        removed = set(models.removed_ids(db))
+        is_same_log = backups_end in [each.head for each in events.numbered(db, [backups_end.seq]).values()]
         while page := events.search(db, wanted, after, service.chunk_sizes.backup):
             needed = (each for each in page if each.kind != Kind.PREDICTION_ERASED or each.model_id not in removed)
             found.update(Erasure(each.kind, str(each.subject), each.at) for each in needed)
             after = page[-1].seq
     erasure_list.add(service.settings.home, sorted(found - kept))
-    return found if found or others or has_log else None
+    return found if found or others or is_same_log else None
 
 
 def _check_is_free(service: Service, replace: bool) -> None:
