@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import glasstree
@@ -220,7 +221,8 @@ def test_a_cell_that_reads_two_ways_goes_by_its_training_column(trained_on, cell
 def test_a_point_is_not_guessed_to_be_decimal_in_a_column_of_thousands(trained_on, doubtful, rows):
     schema = prepared(as_csv([["x", "y"], *([x, "A"] for x in trained_on)])).schema
     text = as_csv([["x", "n"], *[["950.5", 1]] * rows, [doubtful, 1], ["950.000", 1], ["3.0320", 1]])
-    for frame in (read(text), *read_chunks(text.encode())):
+    [chunk] = read_chunks(text.encode())
+    for frame in (read(text), chunk, chunk.astype(pd.ArrowDtype(pa.string()))):
         [column], problems = encode_leniently(schema, frame, schema.features)
         np.testing.assert_array_equal(column[rows:], [np.nan, 950, 3.032])
         assert list(problems) == [rows]

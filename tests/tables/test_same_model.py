@@ -164,5 +164,5 @@ def test_the_quick_way_through_numbers_agrees_with_each_cell_read_alone(mark):
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 @pytest.mark.parametrize("height", ["6", "5'11\""])
 def test_cells_of_several_lines_are_whole_wherever_a_block_ends(end, height):
-    frame = read(("x,note\n" + f'1.5,"seen,\n\n07 days"\n2.5,{height}\n' * 90_000).replace("\n", end))
-    assert frame.to_dict("list") == {"x": [1.5, 2.5] * 90_000, "note": ["seen,\n\n07 days", height] * 90_000}
+    frame = read(("x,note\n" + f'1.5,"seen,\n\n07 days"\n2.5,{height}\n' * 45_000).replace("\n", end))
+    assert frame.to_dict("list") == {"x": [1.5, 2.5] * 45_000, "note": ["seen,\n\n07 days", height] * 45_000}

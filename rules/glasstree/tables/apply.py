@@ -189,7 +189,7 @@ class _LaterTable:
         if isinstance(feature, CategoricalFeature):
             return column, self.reader.lookup(feature).codes(column), _NO_ROWS
         values, unreadable = column.numbers()
-        if _reaches_thousands(feature, column.reading) and (series.dtype.kind == "O" or is_plain(series)):
+        if _reaches_thousands(feature, column.reading) and (series.dtype.kind in "OU" or is_plain(series)):
             rows = np.flatnonzero(_is_oddly_small(feature, values))
             cells = as_written(series).iloc[rows].tolist() if len(rows) else []
             if len(rows := rows[np.fromiter(map(reads_two_ways, cells), bool)]):
