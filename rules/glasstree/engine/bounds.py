@@ -7,7 +7,7 @@ from glasstree.engine.objectives import ROWS
 from glasstree.engine.ranking import Ranking, Sweeps
 from glasstree.tree.arrays import Floats, Integers
 
-_ENDS = np.array([[1], [0]])
+_ENDS = np.array([[1], [0]])  # how far back a cell's lower and upper edges lie
 
 
 class Edges:

@@ -17,7 +17,7 @@ MOST_ENUMERATED = 10  # categories at a node
 RARE = 5  # past that number, categories with fewer rows than this move together
 
 _SUMS_AT_ONCE = 400_000
-_SUMS_WORTH_CALLS = 40_000
+_SUMS_WORTH_PADDING = 40_000
 
 
 def search_subsets(batch: NodeBatch, ranking: Ranking, histogram: Integers | None) -> None:
@@ -38,7 +38,7 @@ def _of_like_length(sizes: Integers, channels: int) -> Iterator[Integers]:
     """The lists of two or more, in groups. Shorter lists are padded to join longer ones where that saves time."""
     counts, longest = np.bincount(sizes, minlength=3).tolist(), 0
     for size in range(len(counts) - 1, 1, -1):
-        if counts[size] * channels << longest > 2 * _SUMS_WORTH_CALLS and longest:
+        if longest and counts[size] * channels * 2 ** (longest - 1) > _SUMS_WORTH_PADDING:
             yield ((sizes > size) & (sizes <= longest)).nonzero()[0]
             longest = 0
         if counts[size]:

@@ -99,6 +99,7 @@ def batch_shares(binned: Binned, objective: Objective, sizes: Integers, shift: i
 
 
 def are_few(binned: Binned, objective: Objective, nodes: int, shift: int) -> bool:
+    """Whether these nodes cost less in a batch of this shift than in one of their own."""
     return nodes * binned.cells(shift) * objective.channels <= binned.tuning.statistics_worth_a_batch
 
 

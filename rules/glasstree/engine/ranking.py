@@ -55,7 +55,7 @@ class Cuts(NamedTuple):
 class Sweeps(NamedTuple):
     """In a sweep, a cut moves up through one feature's numbers at one node, with the gaps held on one side."""
 
-    node: Integers
+    node: Integers  # where the rest are (lanes, nodes), it has one entry for each node
     feature: Integers
     gap_side: Integers
     gaps_on_no: Integers  # rows
@@ -98,9 +98,7 @@ class Ranking:
         np.putmask(purity, is_wrong if allowed is None else is_wrong >= allowed, -np.inf)
         return purity
 
-    def follow_trends(
-        self, purity: Floats, yes: Floats, no: Floats, feature: Integers, gaps: Floats | Integers | int
-    ) -> None:
+    def follow_trends(self, purity: Floats, yes: Floats, no: Floats, feature: Integers, gaps: Integers) -> None:
         """Rule out cuts that go the wrong way. One whose no side holds just its `gaps` rows goes neither way."""
         assert self.trends
         lower, upper = (self.objective.level(side, self.trends.output) for side in (yes, no))
@@ -128,10 +126,8 @@ class Ranking:
 
         `purity` is (lanes, cuts). `node` is (runs), and `feature` is that or (lanes, runs).
         """
-        if feature.ndim > 1 and (self.keep is not Keep.BEST or self._barred is not None):
-            self.note(runs.reduce(np.maximum, purity), node, feature)
-        else:
-            self.note(runs.reduce(np.maximum, purity[0] if len(purity) == 1 else purity.max(axis=0)), node, feature)
+        are_lanes_alike = feature.ndim == 1 or (self.keep is Keep.BEST and self._barred is None)
+        self.note(runs.reduce(np.maximum, purity.max(axis=0) if are_lanes_alike else purity), node, feature)
         found = (purity >= runs.spread(self.floor(node, feature))).ravel().nonzero()[0]
         return found, runs.ends.searchsorted(found % runs.total, side="right")
 

@@ -40,7 +40,7 @@ def scan_nodes(batch: NodeBatch, ranking: Ranking, statistics: Integers, totals:
 def scan(ranking: Ranking, sweeps: Sweeps, runs: Runs, values: Floats, yes: Floats) -> None:
     """`values` is (lanes, rows), and ascends within each run. `yes` has the statistics of the cut after each.
 
-    There is a sweep for each lane and run, and those of a run share one entry of `sweeps.node`.
+    There is a sweep for each lane and run.
     """
     is_last = np.empty(values.shape, bool)
     np.less(values[:, :-1], values[:, 1:], out=is_last[:, :-1])
