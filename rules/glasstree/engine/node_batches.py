@@ -111,7 +111,7 @@ def _tiers(binned: Binned, objective: Objective, sizes: Integers) -> list[tuple[
     tier[sizes * lanes * _EMPTIEST < binned.category_cells.total] = 0
     # A few nodes join the finest tier that can take them.
     for finer in range(tier.max(), 0, -1):
-        if finer in tier and are_few(binned, objective, np.count_nonzero(tier < finer), _SHIFTS[finer]):
+        if finer in tier and are_few(binned, objective, int((tier < finer).sum()), _SHIFTS[finer]):
             tier[tier < finer] = finer
     # Half as many values will do for each tier, as the table is then binned anyway.
     is_worth_it = np.bincount(tier, sizes) * lanes >= tuning.values_worth_bins / 2

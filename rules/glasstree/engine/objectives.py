@@ -123,7 +123,7 @@ class _Classes(Objective):
         self.dtype = np.int32 if weights is None else np.int64
         self._outcomes = outcomes.astype(np.min_scalar_type(classes), copy=False)
         of_each_class = [np.ones((self.amounts, classes)), *[np.identity(classes)] * self.amounts]
-        self._of_each_class = np.vstack(of_each_class).astype(self.dtype)
+        self._of_each_class: Integers = np.vstack(of_each_class).astype(self.dtype)
 
     def scales(self, rows: Integers, runs: Runs) -> Floats:
         outcomes = self._outcomes.take(rows)

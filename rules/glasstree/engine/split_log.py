@@ -56,7 +56,7 @@ class Splits(NamedTuple):
     def in_order(self) -> "Splits":
         """By feature and then node, however they were batched, so that random draws fall to the same nodes."""
         order = np.lexsort((self.node, self.cuts.feature))
-        node, next_value, worth = (part.take(order) for part in (self.node, self.next_value, self.worth))
+        node, next_value, worth = self.node.take(order), self.next_value.take(order), self.worth.take(order)
         children = self.children.at((2 * order[:, None] + (0, 1)).ravel())
         return Splits(node, self.cuts.at(order), next_value, worth, self.category_sides, children)
 
