@@ -106,6 +106,12 @@ def test_pages_allow_nothing_inline_or_foreign_and_are_not_cached(admin, path):
     assert (headers["Cache-Control"], headers["Referrer-Policy"]) == ("no-store", "same-origin")
 
 
+def test_scripts_are_cached_under_an_address_that_only_this_version_has(admin):
+    script = re.search(r'src="(/static/(\w{12})/pages\.js)"', admin.get("/").text)
+    assert admin.get(script[1]).cache_control.max_age > 86_400
+    admin.get(script[1].replace(script[2], "0" * 12), expect=404)
+
+
 def test_a_lost_browser_gets_a_page_and_a_lost_program_a_problem_document(admin):
     as_browser = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
     assert "no page at this address" in admin.read("/nowhere", headers=as_browser, expect=404)

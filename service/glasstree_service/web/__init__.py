@@ -34,6 +34,7 @@ from glasstree_service.web import (
     results,
     review,
     signing_in,
+    static_files,
     successors,
     training,
 )
@@ -43,7 +44,8 @@ PAGES = [area.pages for area in (signing_in, models, training, progress, results
 
 
 def register(app: Flask) -> None:
-    web = Blueprint("web", __name__, static_folder="static")
+    web = Blueprint("web", __name__)
+    static_files.add_to(web)
     for pages in PAGES:
         pages.add_to(web)
     web.register_error_handler(Exception, error_pages.show)
