@@ -1,14 +1,13 @@
-"""Each export of a 2,000-leaf tree, and the loading of its model file."""
+"""Each export of a 2,000-leaf tree, and the loading of its model file. `pack` times the diagrams."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import glasstree
-from benchmarks.timing import Result, best_seconds, duration
+from benchmarks.timing import Result, best_seconds, duration, seconds_afresh
 from glasstree.exporting import DIALECTS, FORMATS, export, model_file, vectors
 from glasstree.training.fitted import Fitted
 
@@ -28,11 +27,6 @@ def table(*, categories: int, classes: int) -> pd.DataFrame:
     return frame.assign(y=pd.qcut(signal, classes, labels=False) if classes else signal)
 
 
-def from_cold(work: Callable[[Fitted], object], model: Fitted) -> float:
-    """Each run gets a tree whose nodes, rules and fingerprint have yet to be worked out."""
-    return best_seconds(lambda: work(replace(model, tree=replace(model.tree))), budget=0.8, most_runs=3)
-
-
 def run() -> Iterator[Result]:
     tables = {
         "Numbers, 2 classes": table(categories=0, classes=2),
@@ -43,12 +37,12 @@ def run() -> Iterator[Result]:
     assert all(model.leaves == LEAVES for model in models.values())
 
     works: dict[str, Callable[[Fitted], object]] = {
-        name: partial(export, format=name) for name, kind in FORMATS.items() if kind.writer not in ("diagrams", "sql")
+        name: partial(export, format=name) for name, kind in FORMATS.items() if not kind.settings
     }
     works |= {f"sql, {dialect}": partial(export, format="sql", dialect=dialect) for dialect in DIALECTS}
     works["test vectors"] = lambda model: vectors.dumps(model.tree)
     for name, work in works.items():
-        seconds = {kind: from_cold(work, model) for kind, model in models.items()}
+        seconds = {kind: seconds_afresh(work, model) for kind, model in models.items()}
         figures = {kind: duration(taken) for kind, taken in seconds.items()}
         yield Result(f"Export {LEAVES:,} leaves: {name}", figures, "under 1 s", max(seconds.values()) < 1)
 

@@ -6,7 +6,6 @@ leaves out PostgreSQL's own, and the wait for the disk, which a batch spares.
 
 import io
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -17,7 +16,8 @@ import orjson
 import pandas as pd
 
 from benchmarks.made_up_tables import Shape
-from benchmarks.timing import Result, duration, times
+from benchmarks.timing import Result, cpu_seconds, duration, times
+from glasstree_service import demo
 from glasstree_service.access import OPERATOR
 from glasstree_service.app import create_app
 from glasstree_service.context import Service
@@ -31,7 +31,6 @@ from tests.servers import PostgreSQL
 
 SINGLES, BATCH = 1_000, 20_000
 FEW, MANY, AT_ONCE = 10_000, 1_000_000, 100_000
-BIRTHS = Path(__file__).parents[1] / "service/glasstree_service/demo/births14.csv"
 
 
 class Deployment:
@@ -72,7 +71,7 @@ class Deployment:
         path, seconds = f"/api/v1/models/{self.model}/monitoring?period={period}", []
         for _ in range(5):
             self.post("predictions", json={"inputs": self._patient, "occurred_at": "2025-12-31"})
-            seconds.append(_seconds(lambda: self._client.get(path, headers=self._headers).json["periods"]))
+            seconds.append(cpu_seconds(lambda: self._client.get(path, headers=self._headers).json["periods"]))
         return min(seconds)
 
     def disk_bytes(self) -> int:
@@ -93,7 +92,7 @@ def deployed(table: pd.DataFrame, options: dict, url: str | None = None) -> Iter
 
 
 def run() -> Iterator[Result]:
-    births = pd.read_csv(BIRTHS)
+    births = pd.read_csv(demo.TABLE)
     tables = {
         "births": (births, "lowbirthweight"),
         "20 numbers of 17 digits": (Shape(BATCH).table(seed=1), "y"),
@@ -122,16 +121,16 @@ def _recording(work: str, deployment: Deployment, table: pd.DataFrame) -> Result
     batch, outcomes = deployment.as_files(patients, np.arange(BATCH) * 30 // BATCH)
     deployment.one_at_a_time(rows[:200])
     before = deployment.disk_bytes()
-    single = _seconds(partial(deployment.one_at_a_time, rows)) / SINGLES
+    single = cpu_seconds(partial(deployment.one_at_a_time, rows)) / SINGLES
     between = deployment.disk_bytes()
-    batched = _seconds(partial(deployment.by_batch, batch)) / BATCH
+    batched = cpu_seconds(partial(deployment.by_batch, batch)) / BATCH
     after = deployment.disk_bytes()
-    counted = _seconds(partial(catch_up, deployment.service, deployment.model)) / (SINGLES + BATCH)
+    counted = cpu_seconds(partial(catch_up, deployment.service, deployment.model)) / (SINGLES + BATCH)
     figures = {
         "One prediction": duration(single),
         "A batch's rate": times(single / batched),
         "Summarising, of one's time": f"{counted / single:.1%}",
-        "An outcome by table": duration(_seconds(partial(deployment.post, "outcomes", data=outcomes)) / BATCH),
+        "An outcome by table": duration(cpu_seconds(partial(deployment.post, "outcomes", data=outcomes)) / BATCH),
         "Disk for one": f"{(between - before) / SINGLES / 1000:.2f} kB",
         "In a batch": f"{(after - between) / BATCH / 1000:.2f} kB",
     }
@@ -156,9 +155,3 @@ def _monitoring(
             small, large = (each.monitoring_seconds(period) for each in (few, many))
             figures = {f"{FEW:,}": duration(small), f"{MANY:,}": duration(large), "Ratio": times(large / small)}
             yield Result(f"A year's monitoring of {kind} by {period}", figures, "at most 2x", large <= 2 * small)
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start

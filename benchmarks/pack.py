@@ -1,14 +1,13 @@
 """Packs, diagrams and plots: how long each takes for a model that has not been drawn before."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from functools import partial
 
 import glasstree
-from benchmarks.timing import Result, best_seconds, duration
+from benchmarks.timing import Result, best_seconds, duration, seconds_afresh
 from glasstree.drawing import diagram, model_plots, typical_values
 from glasstree.packing import build_pack, verify_pack
 from glasstree.signing import Signer
-from glasstree.training.fitted import Fitted
 from tests.random_tables import random_table
 
 _PACK_SECONDS = 5.0
@@ -27,7 +26,7 @@ def run() -> Iterator[Result]:
 
 def _pack(name: str, model: glasstree.Model, target: float | None) -> Result:
     signer = Signer.generate()
-    building = _afresh(model, lambda fresh: build_pack(fresh, signer))
+    building = seconds_afresh(partial(build_pack, signer=signer), model)
     pack = build_pack(model, signer)
     assert verify_pack(pack).intact
     figures = {
@@ -41,15 +40,10 @@ def _pack(name: str, model: glasstree.Model, target: float | None) -> Result:
 
 def _pictures(name: str, model: glasstree.Model) -> Result:
     figures = {
-        format.upper(): duration(_afresh(model, lambda fresh, format=format: diagram(fresh.tree, format)))
+        format.upper(): duration(seconds_afresh(lambda fresh, format=format: diagram(fresh.tree, format), model))
         for format in ("dot", "svg", "png", "pdf")
     }
     path = model.explain(typical_values(model.tree)).nodes
     figures["SVG with a path, once laid out"] = duration(best_seconds(lambda: diagram(model.tree, "svg", path=path)))
-    figures["All plots"] = duration(_afresh(model, model_plots))
+    figures["All plots"] = duration(seconds_afresh(model_plots, model))
     return Result(name, figures)
-
-
-def _afresh(model: Fitted, work: Callable[[Fitted], object]) -> float:
-    """Each run gets a copy of the tree, which has no layout or other result kept with it."""
-    return best_seconds(lambda: work(replace(model, tree=replace(model.tree))), budget=1)

@@ -4,7 +4,6 @@ import csv
 import multiprocessing
 import resource
 import tempfile
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -16,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.timing import Result, best_seconds, duration, times
+from benchmarks.timing import Result, best_seconds, cpu_seconds, duration, times
 from glasstree.options import Options
 from glasstree.tables import encode, parse_row, prepare, read_table
 
@@ -66,20 +65,13 @@ def _beside_pandas(work: str, path: Path, peer: Callable[[Path], object], most: 
     ours, theirs = best_seconds(lambda: read_table(path)), best_seconds(lambda: peer(path))
     figures = {"glasstree": duration(ours), "pandas": duration(theirs), "ratio": times(ours / theirs)}
     if most:
-        figures["CPU ratio"] = times(_cpu_seconds(lambda: read_table(path)) / _cpu_seconds(lambda: peer(path)))
+        figures["CPU ratio"] = times(cpu_seconds(lambda: read_table(path)) / cpu_seconds(lambda: peer(path)))
     return Result(work, figures, f"at most {most}x", ours <= most * theirs) if most else Result(work, figures)
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         return pd.read_csv(path)
-
-
-def _cpu_seconds(work: Callable[[], object]) -> float:
-    """Of all threads."""
-    start = time.process_time()
-    work()
-    return time.process_time() - start
 
 
 def _large_files(folder: Path) -> Iterator[Result]:

@@ -3,7 +3,9 @@
 import gc
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from glasstree.training.fitted import Fitted
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,18 @@ def best_seconds(work: Callable[[], object], *, budget: float = 2.0, most_runs: 
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def seconds_afresh(work: Callable[[Fitted], object], model: Fitted) -> float:
+    """Each run gets a copy of the tree, with no nodes, rules, fingerprint or layout worked out yet."""
+    return best_seconds(lambda: work(replace(model, tree=replace(model.tree))), budget=1, most_runs=5)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """Of all this process's threads."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
 def duration(seconds: float) -> str:
