@@ -1,13 +1,16 @@
 """Erased values leave PostgreSQL's data files, which are read here byte for byte."""
 
 import random
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import islice
 
 import pytest
-from sqlalchemy import func, insert, select
+from sqlalchemy import func, insert, make_url, select
 
+from glasstree_service.errors import Unavailable
 from glasstree_service.store import predictions, rewriting, tables
+from glasstree_service.store.backends import PostgreSQL
+from glasstree_service.store.database import Store
 from glasstree_service.usecases.summarising import catch_up
 from tests.service.fixtures import sql
 from tests.service.test_erasure import CLINICS
@@ -104,3 +107,28 @@ def test_a_snapshot_sees_every_row_and_holds_up_only_the_rewrite(service, steps_
     with store.reading() as db:
         assert db.scalars(select(tables.predictions.c.seq).order_by("seq")).all() == list(range(51))
         assert db.execute(select(tables.rewrites)).all() == []
+
+
+def test_a_stream_of_erasures_puts_no_table_off(service):
+    store = service.store
+    with store.writing() as db:
+        add(db, range(30))
+        rewriting.request(db, tables.summaries)
+    for _ in range(4):
+        with store.writing() as db:
+            rewriting.request(db, tables.predictions)
+        rewriting.hasten(store)
+        list(islice(rewriting.steps(store, 20), 2))
+    with store.reading() as db:
+        assert "summaries" not in db.scalars(select(tables.rewrites.c.name)).all()
+
+
+def test_a_user_who_does_not_own_the_tables_is_told_so(service, database_url):
+    with service.store.writing() as db:
+        db.exec_driver_sql("CREATE ROLE guest LOGIN IN ROLE pg_read_all_data, pg_write_all_data")
+        rewriting.request(db, tables.predictions)
+    with closing(Store(PostgreSQL(make_url(database_url).set(username="guest")))) as guest:
+        rewriting.hasten(guest)
+        with pytest.raises(Unavailable, match="must own the tables"):
+            list(rewriting.steps(guest, 20))
+    assert list(rewriting.steps(service.store, 20)), "the owner can still do it"

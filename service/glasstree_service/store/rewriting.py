@@ -13,9 +13,10 @@ from itertools import accumulate
 
 from sqlalchemy import Connection, LargeBinary, Table, delete, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
 from glasstree_service import clock
+from glasstree_service.errors import Unavailable
 from glasstree_service.logs import fields
 from glasstree_service.store.database import Store
 from glasstree_service.store.tables import metadata, rewrites
@@ -25,7 +26,11 @@ log = logging.getLogger(__name__)
 # Every job discards a file, and gigabytes of tables are not to be rewritten for each. An erasure calls `hasten`.
 _DELAY = timedelta(days=1)
 _BYTES_AT_ONCE = 1 << 20
-_LOCK_NOT_AVAILABLE = "55P03"
+_LOCK_NOT_AVAILABLE, _INSUFFICIENT_PRIVILEGE = "55P03", "42501"
+_NOT_THE_OWNER = (
+    "The values are erased, but PostgreSQL's files keep them until its tables are rewritten. For that, the user in "
+    "GLASSTREE_DATABASE_URL must own the tables and be allowed to create others."
+)
 _UNSAMPLED_COLUMNS = text(
     "SELECT attname FROM pg_attribute "
     "WHERE attrelid = CAST(:name AS regclass) AND attstattarget = 0 AND attnum > 0 AND NOT attisdropped"
@@ -41,8 +46,10 @@ def request(db: Connection, *tables: Table) -> None:
 
 
 def hasten(store: Store) -> None:
+    """Those that are due keep their places, or a stream of erasures could put one off for ever."""
     with store.writing() as db:
-        db.execute(update(rewrites).values(due_at=""))
+        now = clock.now()
+        db.execute(update(rewrites).where(rewrites.c.due_at > now).values(due_at=now))
 
 
 def steps(store: Store, rows_at_once: int) -> Iterator[None]:
@@ -57,10 +64,17 @@ def steps(store: Store, rows_at_once: int) -> Iterator[None]:
                 db.execute(text("SET LOCAL lock_timeout = '50ms'"))  # writers wait while this does
                 if _due(db) == move:
                     move.begin(db)
-                    move.finish(db, rows_at_once) if are_last else move.take(db, rows)
-            except OperationalError as error:
-                if getattr(error.orig, "sqlstate", None) == _LOCK_NOT_AVAILABLE:
+                    if are_last:
+                        move.finish(db, rows_at_once)
+                    else:
+                        move.take(db, rows)
+            except DBAPIError as error:
+                code = getattr(error.orig, "sqlstate", None)
+                if code == _LOCK_NOT_AVAILABLE:
                     return
+                if code == _INSUFFICIENT_PRIVILEGE:
+                    log.error(_NOT_THE_OWNER)
+                    raise Unavailable(_NOT_THE_OWNER) from None
                 raise
         yield
 
