@@ -26,13 +26,11 @@ class Erasure(NamedTuple):
 
 
 def add(home: Path, erasures: Iterable[Event | Erasure]) -> None:
-    """Call it in the transaction that erases. The lines are on disk when it returns."""
+    """Call it in the transaction that erases. The lines are on disk when it returns, even if that then fails."""
     lines = [orjson.dumps({name: getattr(each, name) for name in Erasure._fields}) for each in erasures]
     if lines:
         with open(home / ERASURES_FILE, "ab", opener=partial(os.open, mode=0o600)) as file:
-            file.write(
-                b"\n".join([b"", *lines])
-            )  # the line break comes first, as a full disk may have cut the last line
+            file.write(b"\n" + b"\n".join(lines))  # a full disk may have cut the last line
             file.flush()
             os.fsync(file.fileno())
         flush_folder(home)

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import event, select
 
+from glasstree_service import clock
 from glasstree_service.context import ChunkSizes, Service
 from glasstree_service.settings import Settings
 from glasstree_service.store import copying
@@ -173,11 +174,13 @@ def test_a_restore_brings_back_nothing_that_was_erased_or_revoked_since(request,
 
 
 @on_sqlite_only
-def test_an_id_that_is_used_again_after_its_erasure_is_restored(api, tmp_path):
+def test_an_id_that_is_used_again_and_a_model_whose_deletion_failed_are_restored(api, tmp_path):
     model = api.train()["id"]
     made = api.predict(model, reference="kept")["id"]
-    earlier = [("model_deleted", model), ("prediction_erased", made)]
+    earlier = [("model_erased", model), ("prediction_erased", made)]
     lines = [json.dumps({"kind": kind, "subject": subject, "at": "2020"}) for kind, subject in earlier]
+    lines.append(json.dumps({"kind": "model_deleted", "subject": model, "at": clock.now()}))
+    api.acting_as("reviewer").sign_off(model)
     (old := tmp_path / "old").write_text("\n".join(lines))
     result = glasstree(tmp_path / "new", "restore", back_up(api, None, tmp_path / "backup"), "--erasures", old)
     assert "were repeated: 0." in result.output

@@ -130,7 +130,7 @@ def erase_again(service: Service, listed: Collection[Erasure]) -> None:
             if record and record.status not in REMOVED and record.created_at <= at:
                 if kind == Kind.TABLE_ERASED:
                     _erase_table(db, OPERATOR, record)
-                else:
+                elif kind == Kind.MODEL_ERASED or record.status == "draft":  # a deletion that failed is listed too
                     _remove(db, OPERATOR, record, Kind(kind), "It was erased after this backup was made.")
     erased_at = {subject: at for kind, subject, at in sorted(listed) if kind == Kind.PREDICTION_ERASED}
     ids, at_once = list(erased_at), service.chunk_sizes.erasure
