@@ -3,14 +3,17 @@
 import io
 import shutil
 import signal
+import subprocess
 import sys
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import orjson
 import pytest
 
 from glasstree_service.context import Service
 from glasstree_service.errors import Unavailable
+from glasstree_service.serving.metrics_folder import metrics_folder
 from glasstree_service.settings import Settings
 from glasstree_service.usecases import files
 from tests.ops.released.write import ADMIN_KEY, RELEASED
@@ -49,6 +52,15 @@ class Stalling:
         return self.pieces.pop() if self.pieces else print("paused", flush=True) or signal.pause()
 
 files.save(Service.open(Settings()), Stalling())
+"""
+
+KILLED_WHILE_COUNTING = """
+import signal
+from glasstree_service.serving.metrics_folder import metrics_folder
+
+with metrics_folder() as folder:
+    print(folder, flush=True)
+    signal.raise_signal(signal.SIGKILL)
 """
 
 
@@ -134,6 +146,15 @@ def test_a_start_leaves_a_running_backup_alone(halfway, settings, tmp_path):
         assert process.process.wait(PATIENCE) == 0, process.log
     assert glasstree(tmp_path / "new", "restore", folder / "file").exit_code == 0
     assert holding_the_value(tmp_path / "new")
+
+
+def test_a_start_clears_the_counts_of_a_service_that_was_killed_and_not_of_one_that_lives(monkeypatch):
+    monkeypatch.setenv("PROMETHEUS_MULTIPROC_DIR", "")  # so that it is unset afterwards
+    with metrics_folder() as living:
+        dead = subprocess.run([sys.executable, "-c", KILLED_WHILE_COUNTING], capture_output=True, text=True)
+        assert dead.returncode == -signal.SIGKILL
+        with metrics_folder():
+            assert [Path(folder).exists() for folder in (living, dead.stdout.strip())] == [True, False]
 
 
 def test_the_copy_that_0_1_0_left_goes_and_other_files_stay(tmp_path):
