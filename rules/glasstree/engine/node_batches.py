@@ -92,9 +92,7 @@ def plan(binned: Binned, objective: Objective, sizes: Integers) -> Iterator[tupl
 
 def batch_shares(binned: Binned, objective: Objective, sizes: Integers, shift: int) -> Floats:
     cells = sizes * len(binned.features) if shift == SORTED else binned.cells(shift)
-    shares: Floats = np.maximum(
-        cells * (objective.channels / _STATISTICS_AT_ONCE), sizes / binned.tuning.rows_in_a_batch
-    )
+    shares: Floats = cells * (objective.channels / _STATISTICS_AT_ONCE) + sizes / binned.tuning.rows_in_a_batch
     return shares
 
 

@@ -92,9 +92,10 @@ class Runs:
 
 
 def portions(costs: NDArray[Any], budget: float) -> list[slice]:
-    """Divide items, in order, into stretches whose costs add up to about the budget."""
+    """Divide items, in order, into stretches of like cost, each about the budget at most."""
     spent = costs.cumsum()
     if spent[-1] <= budget:
         return [slice(None)]
-    cuts = np.flatnonzero(np.diff(spent // budget)) + 1
+    budget = spent[-1] / np.ceil(spent[-1] / budget)
+    cuts = np.flatnonzero(np.diff((spent - costs / 2) // budget)) + 1
     return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(costs)])]
