@@ -132,3 +132,16 @@ def test_a_user_who_does_not_own_the_tables_is_told_so(service, database_url):
         with pytest.raises(Unavailable, match="must own the tables"):
             list(rewriting.steps(guest, 20))
     assert list(rewriting.steps(service.store, 20)), "the owner can still do it"
+
+
+def test_a_dump_that_has_its_snapshot_and_not_yet_its_locks_sees_every_row(service, postgresql, database_url):
+    with service.store.writing() as db:
+        add(db, range(5))
+        rewriting.request(db, tables.predictions)
+    rewriting.hasten(service.store)
+    with postgresql.connect(database_url.rpartition("/")[2]) as dump:
+        dump.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL application_name = pg_dump; SELECT 1")
+        list(rewriting.steps(service.store, 20))
+        assert dump.execute("SELECT count(*) FROM predictions").fetchone() == (5,)
+        dump.execute("COMMIT")
+        assert list(rewriting.steps(service.store, 20))

@@ -7,6 +7,7 @@ gives it new files, and the rows are moved back. Any process can take the next s
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
@@ -31,6 +32,9 @@ _NOT_THE_OWNER = (
     "The values are erased, but PostgreSQL's files keep them until its tables are rewritten. For that, the user in "
     "GLASSTREE_DATABASE_URL must own the tables and be allowed to create others."
 )
+_IS_BEING_DUMPED = text(
+    "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'pg_dump')"
+)
 _UNSAMPLED_COLUMNS = text(
     "SELECT attname FROM pg_attribute "
     "WHERE attrelid = CAST(:name AS regclass) AND attstattarget = 0 AND attnum > 0 AND NOT attisdropped"
@@ -54,29 +58,40 @@ def hasten(store: Store) -> None:
 
 def steps(store: Store, rows_at_once: int) -> Iterator[None]:
     """Each is one short transaction. They end when no table is due, or a long read such as a backup is in the way."""
-    while True:
-        with store.reading() as db:
-            if (move := _due(db)) is None:
-                return
-            rows, are_last = move.first_rows(db, rows_at_once)  # it passes over dead rows, so writers do not wait
-        with store.writing() as db:
-            try:
-                db.execute(text("SET LOCAL lock_timeout = '50ms'"))  # writers wait while this does
+    with suppress(_InTheWayError):
+        while True:
+            with store.reading() as db:
+                if (move := _due(db)) is None:
+                    return
+                rows, are_last = move.first_rows(db, rows_at_once)  # it passes over dead rows, so writers do not wait
+            with _giving_way(store) as db:
                 if _due(db) == move:
                     move.begin(db)
                     if are_last:
                         move.finish(db, rows_at_once)
                     else:
                         move.take(db, rows)
-            except DBAPIError as error:
-                code = getattr(error.orig, "sqlstate", None)
-                if code == _LOCK_NOT_AVAILABLE:
-                    return
-                if code == _INSUFFICIENT_PRIVILEGE:
-                    log.error(_NOT_THE_OWNER)
-                    raise Unavailable(_NOT_THE_OWNER) from None
-                raise
-        yield
+            yield
+
+
+class _InTheWayError(Exception):
+    """A reader is, so the step is undone."""
+
+
+@contextmanager
+def _giving_way(store: Store) -> Iterator[Connection]:
+    with store.writing() as db:
+        db.execute(text("SET LOCAL lock_timeout = '50ms'"))  # writers wait while this does
+        try:
+            yield db
+        except DBAPIError as error:
+            code = getattr(error.orig, "sqlstate", None)
+            if code == _LOCK_NOT_AVAILABLE:
+                raise _InTheWayError from None
+            if code == _INSUFFICIENT_PRIVILEGE:
+                log.error(_NOT_THE_OWNER)
+                raise Unavailable(_NOT_THE_OWNER) from None
+            raise
 
 
 @dataclass(frozen=True)
@@ -125,10 +140,14 @@ class _Move:
         if self.is_returning:
             db.execute(text(f"DROP TABLE {self.child}"))
             db.execute(delete(rewrites).where(*its_row))
-            log.info("table rewritten", extra=fields(table=self.table.name))
         else:
             db.execute(text(f"TRUNCATE ONLY {self.table.name}"))
             db.execute(update(rewrites).where(*its_row).values(is_returning=True, due_at=""))
+        # pg_dump takes its snapshot before its locks, and would find a table that was truncated between them empty.
+        if db.scalar(_IS_BEING_DUMPED):
+            raise _InTheWayError
+        if self.is_returning:
+            log.info("table rewritten", extra=fields(table=self.table.name))
 
 
 def _due(db: Connection) -> _Move | None:
