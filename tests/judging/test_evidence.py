@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn import metrics as peer
 
 import glasstree
-from glasstree.judging import calibration, cutoff_table, headline, rule_evidence
+from glasstree.judging import calibration, cutoff_table, evaluation_findings, headline, rule_evidence
 from tests.random_tables import random_table
 
 
@@ -128,3 +128,33 @@ def test_the_headline_sets_the_tree_beside_the_constant_guess():
         "60% to 98.2%); always guessing well is right for 70%. It finds 2 of the 3 rows where y is ill, and flags "
         "none wrongly."
     )
+
+
+def wards(random, rows, classes, moved=0.0):
+    ward = random.permutation(rows) % 32
+    score = (ward + 8) / 48 + moved * (ward == 0)
+    return pd.DataFrame({"ward": ward, "y": random.random(rows) < score if classes else random.normal(score)})
+
+
+@pytest.mark.parametrize("classes", [True, False])
+def test_a_sound_tree_of_many_rules_seldom_gets_the_finding_though_some_rule_has_the_verdict(classes):
+    random = np.random.default_rng(0)
+    options = {"method": "cart", "prune": "none", "max_leaves": 32, "test_fraction": 0, "cross_validate": False}
+    model = glasstree.train(wards(random, 32_000, classes), target="y", **options)
+    assert model.leaves == 32
+    evaluations = [model.evaluate(wards(random, rows, classes)) for rows in [128, 1280] * 15]
+    marked = [each for each in evaluations if any(rule.verdict == "did_not_hold" for rule in each.rules)]
+    assert len(marked) > 15
+    assert sum("rules_did_not_hold" in codes(each) for each in evaluations) <= 3
+    for each in marked:
+        found = {finding.code for finding in evaluation_findings(model.tree, each)}
+        assert len(found & {"rules_did_not_hold", "rules_within_chance"}) == 1
+    assert "rules_did_not_hold" in codes(model.evaluate(wards(random, 1280, classes, 0.5 if classes else 1.0)))
+
+
+def test_a_rule_says_how_many_patients_its_rows_are_from():
+    table = clinic(0, 60).rename_axis("patient").reset_index()
+    table = pd.concat([table] * 3, ignore_index=True)
+    model = glasstree.train(table, target="y", group="patient", max_depth=1, test_fraction=0, cross_validate=False)
+    for patients in table.patient.groupby(model.rule_ids(table)).nunique():
+        assert f"The rows are from {patients} patients." in model.export("txt")

@@ -10,7 +10,7 @@ from glasstree.outcomes import Wording
 from glasstree.tree.conditions import ConditionJson
 from glasstree.tree.nodes import Leaf, Rule
 from glasstree.tree.schema import FEWEST_ROWS_SHOWN, Level
-from glasstree.wording import level_text
+from glasstree.wording import counted, level_text
 
 # With fewer training rows than this, the 95% interval of an even split is over 40 points wide.
 THIN_LEAF = 20
@@ -48,6 +48,8 @@ def leaf_evidence(words: Wording, leaf: Leaf, figures: RuleEvidence) -> Evidence
     of, sentences = words.followed(leaf), []
     if leaf.train and figures.train:
         sentences += [f"In training, {words.sample(leaf.train, figures.train, of)}.", *words.remainder(leaf.train, of)]
+        if words.tree.train and (patients := int(words.tree.train.patients[leaf.id])) < leaf.train.rows:
+            sentences.append(f"The rows are from {counted(patients, 'patient')}.")
     if leaf.test and figures.test:
         where = "the attached table" if words.tree.is_test_attached else "testing"
         sentences.append(f"In {where}, {words.sample(leaf.test, figures.test, of)}.")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from glasstree.judging.harm import Finding
 from glasstree.judging.report import Drift, Report, RuleEvidence, Stability
+from glasstree.judging.rule_figures import are_beyond_chance
 from glasstree.judging.stability import first_feature
 from glasstree.outcomes import Wording, kind_of, wording_of
 from glasstree.outcomes.performance import Metric, Performance, metric_format
@@ -292,12 +293,12 @@ def _unlike_its_folds(words: Wording, train: Performance, test: Performance) -> 
 
 
 def _failed_rules(words: Wording, results: Results) -> Iterator[Finding]:
-    """Those whose answer would change come first, and then the largest."""
+    """Those whose answer would change come first, and then the largest. A verdict is of one rule; this is of all."""
     failed = [(each, *how_rule_moved(words, each)) for each in results.rules if each.verdict == "did_not_hold"]
     if not failed:
         return
     numbers = some_of([str(each.rule) for each, _, _ in failed], "rule")
-    opening = f"{'Rule' if len(failed) == 1 else 'Rules'} {numbers} did not hold up on the {results.rows}."
+    opening = f"{'Rule' if len(failed) == 1 else 'Rules'} {numbers} did not hold up on the {results.rows}"
     failed.sort(key=lambda told: (not told[2], -told[0].test_rows))
     told = [f"Rule {each.rule}'s {moved}." for each, moved, _ in failed[:_MOST_RULES_TOLD]]
     changing = [str(each.rule) for each, _, changes in failed if changes]
@@ -305,7 +306,12 @@ def _failed_rules(words: Wording, results: Results) -> Iterator[Finding]:
         told.append(
             f"Of the other {len(rest):,}, the answer could change for {sum(each[2] for each in rest) or 'none'}."
         )
-    text = " ".join([opening, *told, "About 1 sound rule in 20 is marked so by chance."])
+    judged = [each for each in results.rules if each.test and each.verdict]
+    among, marked = counted(len(judged), "rule"), "About 1 sound rule in 20 is marked so by chance"
+    if not are_beyond_chance(judged, are_shares=words.measure().is_share):
+        yield Finding("rules_within_chance", " ".join([f"{opening}, but chance could give that among {among}.", *told]))
+        return
+    text = " ".join([f"{opening}.", *told, f"{marked}, but this is more than chance gives among {among}."])
     doubted = f"{'Rule' if len(changing) == 1 else 'Rules'} {some_of(changing, 'rule')}"
     brief = f"{doubted} did not hold up, by enough to put the answer in doubt." if changing else ""
     yield Finding("rules_did_not_hold", text, brief=brief)

@@ -68,6 +68,7 @@ _CAUTIONS = (
 _OF_LIVE_USE = ("early_outcomes", "outcomes_due", "past_departure")
 _NOTES = (
     *_OF_LIVE_USE,
+    "rules_within_chance",
     "sensitivity_met",
     "monotonic",
     "evaluated",

@@ -1,5 +1,7 @@
 """Tables that follow from a tree's tallies: each rule's record, calibration, and every cut-off."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +13,12 @@ from glasstree.outcomes.sample import Sample
 from glasstree.tree import Tree
 from glasstree.tree.arrays import Floats, Integers
 from glasstree.tree.curves import CalibrationBin, Curves, Cutoff
-from glasstree.tree.intervals import Interval, differ, wilson
+from glasstree.tree.intervals import Interval, Z, differ, distance, student, wilson
 from glasstree.tree.tallies import Tallies, Tally
 
 _FEWEST_ROWS_TO_HOLD = 10
 _CALIBRATION_BINS = 10
+_FALSE_ALARMS = 0.05
 
 
 def rule_evidence(tree: Tree, new: Tallies | None = None) -> tuple[RuleEvidence, ...]:
@@ -31,11 +34,32 @@ def rule_evidence(tree: Tree, new: Tallies | None = None) -> tuple[RuleEvidence,
         train_rows, train = _observed(rule.leaf.train, of, trained_as[node])
         test_rows, test = _observed(tested[node] if tested else None, of, tested_as[node])
         estimate = float(estimates.scores[node, of]) if estimates.is_known[node] else None
-        claim = train or (None if estimate is None else Interval(estimate, estimate, estimate))
+        claim = _claim(train, estimate)
         verdict = _verdict(claim, test, tested_as[node]) if new and claim else None
         label = estimates.label(of)
         evidence.append(RuleEvidence(rule.id, label, train_rows, train, test_rows, test, verdict, estimate))
     return tuple(evidence)
+
+
+def are_beyond_chance(rules: Sequence[RuleEvidence], *, are_shares: bool) -> bool:
+    """Whether any of these rules moved, by Simes's test: at most 1 sound tree in 20 fails it, whatever its size."""
+    chances = sorted(_chance(each, is_share=are_shares) for each in rules)
+    return any(chance * len(rules) < _FALSE_ALARMS * rank for rank, chance in enumerate(chances, 1))
+
+
+def _chance(rule: RuleEvidence, *, is_share: bool) -> float:
+    """Of so large a move in a sound rule."""
+    claim = _claim(rule.train, rule.estimate)
+    assert claim
+    assert rule.test
+    apart = distance(claim, rule.test)
+    deviate = Z * apart
+    if not is_share and apart > 1:
+        # The mean of a few rows has long tails. Student's t is near normal on this scale, after Wallace.
+        degrees = max(min(rule.test_rows, rule.train_rows or rule.test_rows) - 1, 1)
+        edge = student(degrees) ** 2 / degrees
+        deviate = Z * math.sqrt(math.log1p(edge * apart * apart) / math.log1p(edge))
+    return math.erfc(deviate / math.sqrt(2))
 
 
 def curves(tree: Tree, tallies: Tallies, sample: Sample) -> Curves:
@@ -146,6 +170,10 @@ def _share(part: float, rest: float, rows: float) -> Interval | None:
 
 def _observed(tally: Tally | None, output: int, effective: float) -> tuple[int, Interval | None]:
     return (tally.rows, tally.interval(output, effective)) if tally and tally.rows else (0, None)
+
+
+def _claim(train: Interval | None, estimate: float | None) -> Interval | None:
+    return train or (None if estimate is None else Interval(estimate, estimate, estimate))
 
 
 def _verdict(train: Interval, test: Interval | None, test_rows: float) -> Verdict:

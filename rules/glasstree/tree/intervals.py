@@ -60,7 +60,13 @@ def student(degrees: int) -> float:
 
 def differ(first: Interval, second: Interval) -> bool:
     """Whether the interval for the difference of two independent figures leaves out zero, by Newcombe's method."""
+    return distance(first, second) > 1
+
+
+def distance(first: Interval, second: Interval) -> float:
+    """Their difference, in units of its interval's reach towards zero. It is 0 where either has no interval."""
     lower, upper = sorted((first, second), key=lambda estimate: estimate.value)
-    if upper.low is None or lower.high is None:
-        return False
-    return upper.value - lower.value > math.hypot(upper.value - upper.low, lower.high - lower.value)
+    if upper.low is None or lower.high is None or upper.value == lower.value:
+        return 0.0
+    reach = math.hypot(upper.value - upper.low, lower.high - lower.value)
+    return (upper.value - lower.value) / reach if reach else math.inf

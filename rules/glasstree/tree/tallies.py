@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -88,7 +89,7 @@ class Tallies(ABC):
     def effective_rows(self) -> Floats:
         return np.array(self.effective.by_node if self.effective else self.rows, np.float64)
 
-    @property
+    @cached_property
     def patients(self) -> Integers:
         """It holds only at the leaves."""
         return np.array(self.effective.patients) if self.effective and self.effective.patients else self.rows
