@@ -16,8 +16,10 @@ import glasstree
 from glasstree.drawing import contributions_plot, cuts_plot, evaluation_plots, model_plots, regions_plot, typical_values
 from glasstree.drawing.axes import named_axis, number_axis, worth_showing
 from glasstree.drawing.charts import Chart, Dot
+from glasstree.drawing.performance_plots import size_plot
 from glasstree.drawing.tabulating import Tables
 from glasstree.explaining import Explainer
+from glasstree.judging.report import Size, SizeCurve
 from glasstree.tree.intervals import Interval
 from tests.drawing.reading import Axes, parsed, points, trained, words_in
 from tests.exporting.awkward import awkward_model
@@ -190,3 +192,18 @@ def test_one_wide_interval_does_not_set_an_axis():
     tree = glasstree.train(table, "y", max_leaves=3, min_samples_leaf=2, test_fraction=0).tree
     assert Tables(tree).rules().columns[-1] == "40 to 160"
     assert "may go on past it" in words_in(parsed(regions_plot(tree).svg))
+
+
+@pytest.mark.parametrize(("chosen", "why"), [(3, "guiding forest supports"), (1, "smaller tree was taken")])
+def test_the_size_curve_says_why_the_best_size_was_passed_over(chosen, why):
+    sizes = tuple(Size(leaves, 0.0, 0.1, score, 0.01) for leaves, score in enumerate((0.1962, 0.1961, 0.199), 1))
+    assert why in size_plot(SizeCurve("brier", 5, 1, sizes, chosen)).summary
+
+
+@pytest.mark.parametrize("options", [{"cutoff": 0.15, "method": "cart"}, {"cutoff": 0.15, "method": "guided"}])
+def test_the_size_curve_says_when_its_scores_are_weighted(options):
+    table = pd.DataFrame({"x": np.arange(200) // 20, "y": [int(x > 150 and x % 4 > 0) for x in range(200)]})
+    model = glasstree.train(table, target="y", positive=1, test_fraction=0, cross_validate=False, **options)
+    is_plain = model.report.size_curve.sizes[0].train == pytest.approx(table.y.var(ddof=0))
+    assert is_plain == (options["method"] == "cart")
+    assert ("Weighted Brier score" in words_in(parsed(model_plots(model)["size_curve"].svg))) != is_plain

@@ -25,7 +25,8 @@ _PER_ROWS = 100
 _NO_GAIN = 1e-9
 
 
-def size_plot(curve: SizeCurve, titles: Mapping[str, str] = METRIC_TITLES) -> Plot | None:
+def size_plot(curve: SizeCurve, titles: Mapping[str, str] = METRIC_TITLES, *, is_tilted: bool = False) -> Plot | None:
+    """`is_tilted` says that some classes counted for more in its scores."""
     sizes = curve.sizes
     if len(sizes) < 2:
         return None
@@ -36,20 +37,30 @@ def size_plot(curve: SizeCurve, titles: Mapping[str, str] = METRIC_TITLES) -> Pl
     trained, validated, error = np.array([(size.train, size.cross_validated, size.standard_error) for size in sizes]).T
     chosen = min(sizes, key=lambda size: abs(size.leaves - curve.chosen_leaves))
     best = sizes[int(validated.argmin())]
-    summary = (
-        f"Cross-validation chose {counted(chosen.leaves, 'rule')}, which scored {rounded(chosen.cross_validated)}."
-    )
-    if best.cross_validated < chosen.cross_validated:
-        summary += f" The best score was {rounded(best.cross_validated)}, with {counted(best.leaves, 'rule')}."
+    ours, least = chosen.cross_validated, best.cross_validated
+    summary = f"The tree's size, {counted(chosen.leaves, 'rule')}, scored {rounded(ours, beside=[least])}."
+    if least < ours:
+        summary += f" The best score was {rounded(least, beside=[ours])}, with {counted(best.leaves, 'rule')}."
+        summary += f" {_why_not_the_best(curve, chosen.leaves > best.leaves)}"
+    score = f"Weighted {titles[curve.score]}" if is_tilted else titles[curve.score]
     across = doubling_axis(title, most) if is_long else number_axis(title, [1, most], whole=True)
     scores = np.concatenate([validated - error, validated + error, trained]).clip(0)
-    with Chart(across, number_axis(titles[curve.score], scores.tolist())) as chart:
+    with Chart(across, number_axis(score, scores.tolist())) as chart:
         chart.axes.fill_between(leaves, validated - error, validated + error, color=BLUE, alpha=0.18, linewidth=0)
         chart.axes.plot(leaves, validated, color=BLUE, label="cross-validated")
         chart.axes.plot(leaves, trained, "--", color=MUTED, linewidth=1.5, label="training")
         chart.dots([Dot(place(chosen.leaves), chosen.cross_validated, size=12)], VERMILION, "chosen")
         note = "Lower is better. The band is one standard error either side, and smaller differences may be chance."
-        return chart.plot("Size curve", summary, notes=[note])
+        tilt = "Mistakes are weighed as the cut-off or class weights imply, so these scores are unlike the report's."
+        return chart.plot("Size curve", summary, notes=[note, *[tilt] * is_tilted])
+
+
+def _why_not_the_best(curve: SizeCurve, is_larger: bool) -> str:
+    if is_larger:
+        return "With so few rows that gap may be chance, so the questions that the guiding forest supports were kept."
+    if curve.chosen_leaves == 1 and curve.forest is not None:
+        return "No larger tree was shown to beat the constant guess by more than chance."
+    return "That gap may be chance, so the smaller tree was taken."
 
 
 def calibration_plot(tree: Tree, bins: Sequence[CalibrationBin], rows: str) -> Plot | None:

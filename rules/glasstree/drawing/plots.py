@@ -26,17 +26,20 @@ def report_plots(model: Fitted) -> dict[str, Plot]:
     """All but the map. Judged on the held-back rows, or else on the training rows. They are kept with the model."""
     kept = _KEPT.get(model.tree)
     if kept is None or kept[0] is not model.report:
-        kept = _KEPT[model.tree] = model.report, _report_plots(model.tree, model.report)
+        kept = _KEPT[model.tree] = model.report, _report_plots(model)
     return dict(kept[1])
 
 
-def _report_plots(tree: Tree, report: Report) -> dict[str, Plot]:
+def _report_plots(model: Fitted) -> dict[str, Plot]:
+    tree, report, options = model.tree, model.report, model.options
+    is_tilted = bool(options.class_weight) or (options.method != "cart" and options.cutoff not in (None, 0.5, 1))
+    curve = report.size_curve
     words, tallies, judged = wording_of(tree), tree.test if tree.how else tree.train, report.test or report.train
     rows, cutoffs = f"{words.test_noun if tree.how else words.row_noun}s", cutoff_table(tree, tallies)
     curves = tree.evidence.survival_curves(tree.is_leaf) if tree.evidence else ()
     return survival_plots(tree, curves, f"the {words.row_noun}s") | _present(
         importances=importances_plot(tree),
-        size_curve=size_plot(report.size_curve, words.metric_titles) if report.size_curve else None,
+        size_curve=size_plot(curve, words.metric_titles, is_tilted=is_tilted) if curve else None,
         calibration=calibration_plot(tree, calibration(tree, tallies), rows) if tree.evidence else None,
         roc=roc_plot(tree, cutoffs, judged, rows) if judged else None,
         cutoffs=cutoffs_plot(tree, cutoffs, rows),
