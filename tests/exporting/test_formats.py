@@ -39,7 +39,7 @@ def test_a_prediction_that_is_not_what_it_seems_is_explained(format):
     assert "5% cut-off. A flag is a risk, not a fact." in readable(export(flagging, format))
     lines = [f"{x % 2},{10 + x},{int(x % 3 > 0)}" for x in range(40)]
     survival = trained_on("\n".join(["x,y,died", *lines]), event="died", horizon=30, max_depth=1)
-    assert re.search("A prediction is the risk of .*by y 30", readable(export(survival, format)))
+    assert re.search("A prediction is the risk of .*by time 30", readable(export(survival, format)))
 
 
 @pytest.mark.parametrize("format", ["csv", "xlsx", "sql", "pmml", "py"])

@@ -17,7 +17,7 @@ from glasstree.drawing.tabulating import Tables
 from glasstree.errors import InputError
 from glasstree.exporting import model_file
 from glasstree.judging.rule_figures import calibration, rule_evidence
-from glasstree.outcomes import kind_of
+from glasstree.outcomes import kind_of, wording_of
 from glasstree.tables import encode_labelled
 from tests.engine import oracle
 from tests.timed_tables import SURVIVAL, followed
@@ -322,3 +322,16 @@ def test_months_of_few_rows_add_up_to_the_true_risk():
     cases, rows = (sum(getattr(each, part)[tree.is_leaf].sum() for each in totals) for part in ("amount", "basis"))
     times, survival = kaplan_meier_estimator(later.died > 0, later.time)
     assert cases / rows == pytest.approx(1 - survival[times <= 8].min(), abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("name", "units", "when"),
+    [("rfstime", {}, "time {}"), ("OS_MONTHS", {}, "{} months"), ("survDays", {"survDays": "weeks"}, "{} weeks")],
+)
+def test_a_horizon_reads_as_a_time(name, units, when):
+    table = followed().rename(columns={"time": name})
+    model = glasstree.train(table, target=name, event="died", units=units, method="cart", cross_validate=False)
+    words, when = wording_of(model.tree), when.format(f"{model.tree.schema.target.horizon:g}")
+    assert words.in_full(model.tree.nodes[0].train).startswith(f"the risk of died = 1 by {when} is ")
+    assert any(notice.text.startswith(f"Risks are by {when}, ") for notice in model.warnings)
+    assert (f"Time is in the units of {name}." in model.export("txt")) == when.startswith("time")

@@ -257,6 +257,12 @@ class ClassWording(Wording):
     def tally_again(self, tally: ClassTally, of: int) -> str:
         return f"{tally.counts[of]:,} of {tally.rows:,} ({self._rate(tally, of)})" if tally.rows else "no rows"
 
+    def overall_tally(self, tally: ClassTally) -> str:
+        of = self.tree.focus
+        if of is None or self._stand_alone or not tally.rows:
+            return super().overall_tally(tally)
+        return f"{self._named(of)} in {self.tally_again(tally, of)}"
+
     def in_full(self, tally: ClassTally) -> str:
         counts = [(self._named(of), count) for of, count in enumerate(tally.counts) if count]
         return ", ".join(f"{name} in {n:,}" if self._stand_alone else f"{n:,} with {name}" for name, n in counts)

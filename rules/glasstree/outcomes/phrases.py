@@ -369,8 +369,10 @@ class EventWording(Wording):
         return f"{self.overall_tally(tally)} over {counted(tally.rows, 'row')}" if tally.rows else "no rows"
 
     def rules_where(self, holds: Callable[[Any], bool]) -> str:
-        """rule 3; rules 3 and 7; 12 rules; or nothing. `holds` is asked of each rule's evidence."""
+        """rule 3; rules 3 and 7; 12 rules; every rule; or nothing. `holds` is asked of each rule's evidence."""
         ids = [str(rule.id) for rule in self.tree.rules if rule.leaf.rows and holds(rule.leaf.evidence)]
+        if len(ids) == self.tree.leaves > 1:
+            return "every rule"
         if len(ids) > _MOST_RULES_NAMED:
             return counted(len(ids), "rule")
         return f"rule{'s' * (len(ids) > 1)} {joined(ids)}" if ids else ""

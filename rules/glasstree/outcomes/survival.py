@@ -30,8 +30,9 @@ from glasstree.tree.questions import Questions
 from glasstree.tree.running_totals import Shares
 from glasstree.tree.schema import FEWEST_ROWS_SHOWN, Companion, Level, Target
 from glasstree.tree.tallies import Check, Tallies, Tally, ratio
-from glasstree.wording.numbers import counted, exact, percent, rounded, shortened
+from glasstree.wording.numbers import counted, percent, rounded
 from glasstree.wording.text import joined
+from glasstree.wording.times import duration, moment, unit_in_name
 
 # A predicted risk has changed when it moves by more than this.
 _NOTABLE_CHANGE = 0.05
@@ -230,12 +231,13 @@ class SurvivalWording(EventWording):
         return rounded(size * self.effect_factor) + self.effect_unit
 
     def what_a_number_is(self) -> list[str]:
-        return [f"A prediction is {self.subject}, from 0 to 1."]
+        return [f"A prediction is {self.subject}, from 0 to 1.", *self._unit_key]
 
     def how_rules_answer(self) -> list[str]:
         return [
             f"A prediction is the {self.score_name(0)}. It allows for rows whose follow-up ended sooner, so it need "
-            "not equal the share of rows with the event."
+            "not equal the share of rows with the event.",
+            *self._unit_key,
         ]
 
     def method(self) -> str:
@@ -247,10 +249,10 @@ class SurvivalWording(EventWording):
         )
 
     def overall_tally(self, tally: SurvivalTally) -> str:
-        return f"risk {self._risk(tally)} {self._by_horizon}"
+        return f"a risk of {self._risk(tally)} {self._by_horizon}"
 
     def in_full(self, tally: SurvivalTally) -> str:
-        return f"{self.score_name(0)} {self._risk(tally)}, from {counted(tally.cases, 'event')}"
+        return f"{self.subject} is {self._risk(tally)}, from {counted(tally.cases, 'event')}"
 
     def in_brief(self, tally: SurvivalTally, node: Node) -> list[str]:
         if not tally.rows:
@@ -259,7 +261,7 @@ class SurvivalWording(EventWording):
             return [f"{counted(tally.rows, 'row')}, risk {self._risk(tally)}"]
         lines = [f"{counted(tally.rows, 'row')}, {counted(tally.cases, 'event')} by then"]
         if tally.median is not None:
-            lines.append(f"median {self._time(tally.median)}{', on few rows' * self._is_median_unsure(tally)}")
+            lines.append(f"median {moment(tally.median, self._unit)}{', on few rows' * self._is_median_unsure(tally)}")
         return lines + ["none followed that far"] * tally.is_cut_short
 
     def bars(self, low: float, high: float) -> str:
@@ -285,8 +287,7 @@ class SurvivalWording(EventWording):
         sentences = [f"Of those, {joined(fates)}."]
         if tally.median is not None:
             unsure = ", when few rows were still followed" * self._is_median_unsure(tally)
-            median = f"{shortened(tally.median)}{self.unit(self.target)}"
-            sentences.append(f"The median time to the event was {median}{unsure}.")
+            sentences.append(f"The median time to the event was {duration(tally.median, self._unit)}{unsure}.")
         elif tally.curve:
             sentences.append("The median time to the event was not reached.")
         return sentences
@@ -323,7 +324,7 @@ class SurvivalWording(EventWording):
             "gives the higher risk to whichever of two rows has the event first, where 0.5 is chance and 1 is perfect."
         )
         if brier is None or brier.constant is None:
-            return f"{text} No row was followed to {self._time(self._horizon)}, so its risks cannot be checked."
+            return f"{text} No row was followed to {self._at_horizon}, so its risks cannot be checked."
         return (
             f"{text} Its Brier score for the {self.score_name(0)} is {with_interval(brier, rounded)}, against "
             f"{rounded(brier.constant)} for giving everyone one risk; lower is better."
@@ -333,7 +334,7 @@ class SurvivalWording(EventWording):
         if rules := self.rules_where(lambda tally: tally.clear < min(FEWEST_ROWS_SHOWN, tally.lost) and tally.risk < 1):
             yield Notice(
                 "short_follow_up",
-                f"Under {rules}, fewer than {FEWEST_ROWS_SHOWN} rows were followed to {self._time(self._horizon)} "
+                f"Under {rules}, fewer than {FEWEST_ROWS_SHOWN} rows were followed to {self._at_horizon} "
                 "without the event, and more were lost sooner. The risk there is unsure, and may be too low. An "
                 "earlier `horizon` would be surer.",
             )
@@ -349,9 +350,13 @@ class SurvivalWording(EventWording):
     def _horizon(self) -> float:
         return self.schema.target.horizon or 0.0
 
+    @property
+    def _at_horizon(self) -> str:
+        return moment(self._horizon, self._unit)
+
     @cached_property
     def _by_horizon(self) -> str:
-        return f"by {self._time(self._horizon)}"
+        return f"by {self._at_horizon}"
 
     @property
     def _ending(self) -> Companion:
@@ -382,12 +387,13 @@ class SurvivalWording(EventWording):
         left = tally.at_risk[bisect_right(self.schema.target.times, tally.median or 0.0) - 1]
         return left < min(_FEW_AT_RISK, tally.rows / 4)
 
-    def _time(self, time: float) -> str:
-        """5 years; rfstime 1825, with no unit."""
-        unit = self.unit(self.target)
-        if not unit:
-            return f"{self.name(self.target)} {shortened(time)}"
-        return shortened(time) + (unit.removesuffix("s") if exact(time) == "1" else unit)
+    @cached_property
+    def _unit(self) -> str:
+        return self.unit(self.target) or unit_in_name(self.title(self.target))
+
+    @property
+    def _unit_key(self) -> list[str]:
+        return [] if self._unit else [f"Time is in the units of {self.name(self.target)}."]
 
     def _risk(self, tally: SurvivalTally) -> str:
         return f"{'at least ' * tally.is_cut_short}{percent(tally.risk)}{self.by_weight}"

@@ -19,6 +19,7 @@ from glasstree.tables.names import listed, quoted
 from glasstree.tables.values import spelling
 from glasstree.tree.arrays import Flags, Floats
 from glasstree.tree.schema import FEWEST_ROWS_SHOWN, TIMES_TO_A_TICK, Companion, Level, Target, fold
+from glasstree.wording.times import moment, unit_in_name
 
 # Sums of squares of these must neither overflow nor vanish.
 _SMALLEST, LARGEST = 1e-15, 1e15
@@ -160,7 +161,7 @@ def with_horizon(target: Target, outcomes: Floats, options: Options) -> tuple[Ta
         raise InputError(f"Every time in {quoted(target.name)} is 0, so nobody was followed.", column=target.name)
     if horizon is None:
         horizon = _round_horizon(table, calendar)
-        when = f"{spelling(horizon)} {unit}" if unit else f"{quoted(target.name)} {spelling(horizon)}"
+        when = moment(horizon, f" {unit}" if unit else unit_in_name(options.labels.get(target.name, target.name)))
         notices.append(
             Notice(
                 "horizon_chosen",
