@@ -156,6 +156,28 @@ def test_thousands_grouped_with_points_are_never_taken_for_a_fraction(run):
     assert run(model, [{"x": 1.234}])[0][1] == (None if run is run_pmml else "low")
 
 
+def test_text_that_may_be_a_thousand_is_refused_as_the_model_refuses_it(run):
+    model = trained_on("x,y\n" + "61.5,low\n900,low\n2800,high\n4000,high\n" * 2)
+    doubtful, sure = ["3.032", "3.000", " +3.500 ", "950.250"], ["950.500", "+20.000", "3.0320", "0.032", "3032"]
+    for cell in doubtful:
+        with pytest.raises(glasstree.InputError, match="could be"):
+            model.explain({"x": cell})
+    expected = [model.explain({"x": cell}).prediction for cell in sure]
+    assert expected == ["low"] * 4 + ["high"]
+    assert run(model, [{"x": 3.032}])[0][1] == "low"
+    if run is run_pmml:
+        assert "here it is a fraction, so give these as numbers" in model.export("pmml")
+    else:
+        assert answers_to_text(run, model, doubtful + sure) == [None] * 4 + expected
+
+
+def test_the_doubt_over_thousands_tells_no_patients_value():
+    first, second = (trained_on(f"x,y\n{low},A\n900,A\n2800,B\n{high},B\n") for low, high in ((61, 4000), (12, 9876)))
+    assert first.export("py") == second.export("py")
+    assert first.explain({"x": "30.000"}).prediction == second.explain({"x": "30.000"}).prediction
+    assert "here it is a fraction" in first.export("sql", dialect="sqlserver")
+
+
 def test_categories_are_found_as_their_column_wrote_its_numbers(run):
     model = trained_on("x;y\n" + "0,5;A\n1.000;B\n1;C\n2.500,25;D\n" * 3, categorical=["x"])
     cells = ["0,5", "1.000", "1", "2.500,25", "0.5", "1000", "1,0"]

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from glasstree.outcomes import Wording, wording_of
 from glasstree.tables import parse_row
+from glasstree.tables.thousands import NO_FRACTIONS, Fractions, sure_fractions
 from glasstree.tables.values import LATER_TRUTHS
 from glasstree.tables.values import number as number_in
 from glasstree.tree import Tree
@@ -46,6 +47,18 @@ def holds_truths(feature: Feature) -> bool:
 def groups_with_points(feature: Feature) -> bool:
     """Whether the model reads the text 1.234 as a thousand. An export would find a fraction, so it gives no answer."""
     return isinstance(feature, NumericFeature) and feature.reading.notation == "1.234,5"
+
+
+def doubts_points(feature: Feature) -> bool:
+    """Whether the model refuses some text such as 1.234, as it could be a thousand."""
+    return not groups_with_points(feature) and fractions_of(feature) is not None
+
+
+def fractions_of(feature: Feature) -> Fractions | None:
+    """Of the texts such as 1.234, the only ones that an export may answer. None for all of them."""
+    if not isinstance(feature, NumericFeature):
+        return None
+    return NO_FRACTIONS if groups_with_points(feature) else sure_fractions(feature, feature.reading.notation)
 
 
 def spelt_numbers(feature: Feature) -> dict[str, float]:
@@ -170,6 +183,16 @@ def numbers_as_text(tree: Tree, refusal: str) -> list[str]:
         f"Other text {refusal}. Unlike in glasstree, so does a decimal comma or a thousands separator.",
         *[f"In {joined(grouped)}, points group thousands, so text such as 1.234 {refusal} too."] * bool(grouped),
     ]
+
+
+def doubtful_points(tree: Tree, refusal: str | None) -> list[str]:
+    """`refusal` is None for an export that cannot tell text from a stored number, and so has to answer both."""
+    if not (names := [quoted(each.name) for each in tree.used_features if doubts_points(each)]):
+        return []
+    opening = f"In {joined(names)}, text such as 3.032 could be 3032"
+    if refusal is None:
+        return [f"{opening}. glasstree refuses it, but here it is a fraction, so give these as numbers."]
+    return [f"{opening}. As in glasstree, it {refusal} unless the training values had such digits."]
 
 
 def remainder_for_letters(tree: Tree) -> list[str]:

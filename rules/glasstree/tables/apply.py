@@ -21,11 +21,11 @@ from glasstree.tables.names import Names, advice, listed, nearest, quoted
 from glasstree.tables.origin import Origin, RowNames, as_written, is_plain
 from glasstree.tables.roles import check_subgroups, numbered, read_subgroups, read_weights
 from glasstree.tables.targets import labelled_rows
+from glasstree.tables.thousands import sure_fractions
 from glasstree.tables.time_at_risk import paired_outcomes
 from glasstree.tables.values import (
     GROUPED,
     MARKS,
-    UNGROUPED,
     Mark,
     as_float,
     is_gap,
@@ -34,13 +34,12 @@ from glasstree.tables.values import (
     spelling,
     why_not_a_number,
 )
-from glasstree.tree.arrays import MISSING, UNSEEN, Column, Flags, Floats, Integers, in_threads
+from glasstree.tree.arrays import MISSING, UNSEEN, Column, Integers, in_threads
 from glasstree.tree.schema import (
     CategoricalFeature,
     CellReading,
     Feature,
     Level,
-    NumericFeature,
     Row,
     Schema,
     Target,
@@ -49,7 +48,6 @@ from glasstree.tree.schema import (
     as_given,
 )
 
-_THOUSAND = 1000
 _NO_ROWS = np.empty(0, np.intp)
 _FIX = "Correct the cell, or leave it empty if the value is missing."
 
@@ -81,25 +79,13 @@ class _Reader:
         if is_gap(text, reading):
             return None
         value = number(text, reading.notation)
-        if _reaches_thousands(feature, reading) and reads_two_ways(cell) and _is_oddly_small(feature, np.array(value)):
+        sure = sure_fractions(feature, reading.notation) if isinstance(cell, str) else None
+        if sure and reads_two_ways(cell) and sure.exclude(np.array(value)):
             value = math.nan
         if math.isnan(value) and math.isnan(value := reading.bound(text)):
             complaint = why_not_a_number(text, "Correct it, or leave it empty if it is missing.")
             raise InputError(f"Column {quoted(feature.name)}: {complaint}", column=feature.name)
         return value
-
-
-def _reaches_thousands(feature: NumericFeature, reading: CellReading) -> bool:
-    """And nothing says how it groups them, so that the text 3.032 could be one."""
-    return max(-feature.lowest, feature.highest) >= _THOUSAND and reading.notation in UNGROUPED.values()
-
-
-def _is_oddly_small(feature: NumericFeature, values: Floats) -> Flags:
-    """Under a thousand, and outside the training values or with more decimals than they had."""
-    (lowest, highest), decimals = feature.range, feature.decimals
-    small = np.where(np.abs(values) < _THOUSAND, values, np.nan)
-    is_finer = decimals is not None and np.abs(small.round(decimals) - small) > 0
-    return np.asarray((small < lowest) | (small > highest) | is_finer)
 
 
 # By identity, because hashing a schema costs more than reading a row.
@@ -189,8 +175,9 @@ class _LaterTable:
         if isinstance(feature, CategoricalFeature):
             return column, self.reader.lookup(feature).codes(column), _NO_ROWS
         values, unreadable = column.numbers()
-        if _reaches_thousands(feature, column.reading) and (series.dtype.kind in "OU" or is_plain(series)):
-            rows = np.flatnonzero(_is_oddly_small(feature, values))
+        sure = sure_fractions(feature, column.reading.notation)
+        if sure and (series.dtype.kind in "OU" or is_plain(series)):
+            rows = np.flatnonzero(sure.exclude(values))
             cells = as_written(series).iloc[rows].tolist() if len(rows) else []
             if len(rows := rows[np.fromiter(map(reads_two_ways, cells), bool)]):
                 values = values.copy()

@@ -51,6 +51,7 @@ def _header(tree: Tree, fields: Fields) -> Lines:
         notes.append("Give numbers as numbers and gaps as null: the evaluator decides what text in their place means.")
     if grouped := [quoted(each.name) for each in fields.features if cell_reading.groups_with_points(each)]:
         notes.append(f"In {joined(grouped)}, points group thousands, so a cell such as 1.234 gets no prediction.")
+    notes += cell_reading.doubtful_points(tree, None)
     if fields.texts:
         notes += cell_reading.remainder_for_letters(tree)
     shown = [tree.schema.target.name, *tree.schema.target.classes, *(feature.name for feature in fields.features)]

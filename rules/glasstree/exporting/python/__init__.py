@@ -48,6 +48,7 @@ class _Module:
         yield ""
         yield from cell_reading.how_cells_are_read(self.tree)
         yield from cell_reading.numbers_as_text(self.tree, "raises ValueError")
+        yield from cell_reading.doubtful_points(self.tree, "raises ValueError")
         yield from cell_reading.remainder_for_letters(self.tree)
 
     def _rules(self) -> Iterator[str]:
@@ -56,8 +57,9 @@ class _Module:
         if not self.features:
             yield f"    return 1  # {one_line(words.conclusion(self.tree.rules[0].leaf.prediction))}\n"
             return
-        if grouped := [feature.name for feature in self.features if cell_reading.groups_with_points(feature)]:
-            yield f"    _refuse_point_groups(row, {_listed([name.lower() for name in grouped])})\n"
+        for feature in self.features:
+            if sure := cell_reading.fractions_of(feature):
+                yield f"    _refuse_thousands(row, {_literal(feature.name)}, {sure.digits}, {sure.decimals})\n"
         yield "    cells = _cells(row)\n"
         for feature in self.features:
             cased = ", keep_case=True" * (isinstance(feature, CategoricalFeature) and feature.keeps_case)
@@ -108,7 +110,7 @@ class _Module:
         yield _by_column("_MARKERS", {each.name: list(schema.reading_of(each).gap_numbers) for each in numbers})
         yield _by_column("_SPELT", {each.name: cell_reading.spelt_numbers(each) for each in numbers})
         yield runtime.CELLS + runtime.NUMBER * bool(numbers)
-        yield runtime.POINT_GROUPS * any(map(cell_reading.groups_with_points, numbers))
+        yield runtime.POINT_GROUPS * any(map(cell_reading.fractions_of, numbers))
         yield runtime.CODE * ("_code" in map(_reader, numbers)) + runtime.WORD * bool(words)
 
     def _known(self, feature: CategoricalFeature) -> str:

@@ -68,15 +68,17 @@ def _number(cells, name):
     return MISSING if number in _MARKERS[name] else number
 """
 
-POINT_GROUPS = """
+POINT_GROUPS = '''
 
-def _refuse_point_groups(row, names):
-    for name, cell in row.items():
-        if isinstance(cell, str) and str(name).strip().lower() in names:
+def _refuse_thousands(row, name, digits, decimals):
+    """Text such as 1.234 is a fraction only with at least so many digits, and at most so many decimals."""
+    for key, cell in row.items():
+        if isinstance(cell, str) and str(key).strip().lower() == name.lower():
             head, _, tail = cell.strip().lstrip("+-").partition(".")
-            if (head + tail).isdigit() and 1 <= len(head) <= 3 and head[0] != "0" and len(tail) == 3:
-                raise ValueError(f"Column {name!r}: {cell!r} has a thousands separator. Give it as a number.")
-"""
+            is_group = (head + tail).isdigit() and 1 <= len(head) <= 3 and head[0] != "0" and len(tail) == 3
+            if is_group and (len(head) < digits or len(tail.rstrip("0")) > decimals):
+                raise ValueError(f"Column {name!r}: {cell!r} may have a thousands separator. Give it as a number.")
+'''
 
 CODE = f'''
 

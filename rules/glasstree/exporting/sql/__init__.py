@@ -54,6 +54,9 @@ class _Query:
         yield f"For {self.sql.title}, in UTF-8. It adds {added} to each row: NULL where no rule applies."
         yield from cell_reading.how_cells_are_read(self.tree)
         yield from cell_reading.numbers_as_text(self.tree, "gives NULL")
+        if not self.sql.tells_text and any(map(cell_reading.groups_with_points, self.tree.used_features)):
+            yield "So does a stored number such as 1.234 there."
+        yield from cell_reading.doubtful_points(self.tree, "gives NULL" if self.sql.tells_text else None)
         yield from cell_reading.remainder_for_letters(self.tree)
         if self.tree.used_features:
             yield "Spaces, tabs, line ends and no-break spaces are trimmed; rarer kinds of blank may not be."

@@ -70,8 +70,11 @@ class Inputs:
             number = f"CASE {number} {' '.join(f'WHEN {old} THEN {new}' for old, new in swaps)} ELSE {number} END"
         cell, spelt = f"cell.{name}", cell_reading.spelt_numbers(feature)
         ways = [(f"{cell} = {self.sql.text(text)}", self.sql.number(value)) for text, value in spelt.items()]
-        if cell_reading.groups_with_points(feature):
-            ways.append((self.sql.is_point_group(f"t.{name}", cell), UNREADABLE))
+        sure = cell_reading.fractions_of(feature)
+        if sure and (self.sql.tells_text or cell_reading.groups_with_points(feature)):
+            unsigned = f"REPLACE(REPLACE({cell}, '-', ''), '+', '')"
+            unlike = (f"{unsigned} NOT LIKE '{shape}'" for shape in sure.shapes)
+            ways.append((" AND ".join([self.sql.is_point_group(f"t.{name}", cell), *unlike]), UNREADABLE))
         ways += [(is_number, number), gap, *self._truths(feature, cell)]
         return name, _case(ways, otherwise=UNREADABLE), "number"
 

@@ -36,6 +36,7 @@ class SqlStep:
 class Dialect(ABC):
     title: str
     fence = ""  # ends a step, so that the planner does not copy it into every condition that names it
+    tells_text = True  # from a stored number, in a column of any type
     caveats: tuple[str, ...] = ()  # for the header
 
     def name(self, name: str) -> str:

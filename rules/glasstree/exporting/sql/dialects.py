@@ -170,6 +170,7 @@ class _MySQL(Dialect):
 
 class _SQLServer(Dialect):
     title = "SQL Server 2017 or later"
+    tells_text = False
     caveats = ("A column of type real is read as it is stored: 3.21 in it is a little over 3.21.",)
 
     def name(self, name: str) -> str:
