@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from glasstree.errors import InputError
 from glasstree.tables.cells import arrow_text, spelt
-from glasstree.tables.names import is_unnamed, quoted
+from glasstree.tables.names import Names, is_unnamed, quoted
 from glasstree.tables.origin import RowNames
 from glasstree.tables.values import MEASUREMENT, is_failed_sum, is_number, may_hold, spelling, trimmed
-from glasstree.tree.arrays import Flags, Integers
+from glasstree.tree.arrays import Flags, Floats, Integers
 from glasstree.tree.schema import NUMERIC_GAP_WORDS, fold
 
 _NEIGHBOURS = 100
@@ -79,17 +79,27 @@ def _holds_numbers(cells: list[str]) -> bool:
 
 
 def check_rows(frame: pd.DataFrame) -> None:
+    for refusal in rows_of_totals(frame):
+        raise refusal
     if len(frame) > 1:
         _check_first_row(frame)
     if len(frame) > 2:
         _check_last_rows(frame)
-        _check_subtotals(frame)
+
+
+def rows_of_totals(frame: pd.DataFrame, features: Sequence[str] = ()) -> Iterator[InputError]:
+    """A refusal for each. In `features`, "Total" may be a patient's category, so only a sum counts against it."""
+    if len(frame) > 1:
+        yield from _totals(frame, [0], Names(features))
+    if len(frame) > 2:
+        yield from _totals(frame, range(max(len(frame) - _LAST_ROWS, 2), len(frame)), Names(features))
+        yield from _bare_sums(frame, fewest=2 if features else 1)
+        yield from _subtotals(frame)
 
 
 def _check_first_row(frame: pd.DataFrame) -> None:
-    """Refuse a row of units, a second header or totals directly under the header."""
+    """Refuse a row of units or a second header directly under the header."""
     [first] = _texts(frame.iloc[:1])
-    _check_totals(frame, 0, first)
     numbers = sum(map(is_number, first))
     words = [at for at, cell in enumerate(first) if cell not in NUMERIC_GAP_WORDS and not is_number(cell)]
     if len(words) <= 4 * numbers:
@@ -109,16 +119,9 @@ def _check_first_row(frame: pd.DataFrame) -> None:
 
 
 def _check_last_rows(frame: pd.DataFrame) -> None:
-    """Refuse totals, or a note under the table."""
+    """Refuse a note under the table."""
     start = max(len(frame) - _LAST_ROWS, 2)
     last_rows = _texts(frame.iloc[start:])
-    for position, row in enumerate(last_rows, start):
-        _check_totals(frame, position, row)
-    last, position = last_rows[-1], len(frame) - 1
-    filled = [at for at, cell in enumerate(last) if cell]
-    if filled and all(is_number(last[at]) and _sums_up(frame, position, at, exactly=True) for at in filled):
-        complaint = "is the sum of the cells above it, so the row looks like totals. Remove the row."
-        raise _refusal(frame, (position, filled[0]), complaint)
     note = None
     for position, row in reversed(list(enumerate(last_rows, start))):
         filled = [at for at, cell in enumerate(row) if cell]
@@ -129,23 +132,37 @@ def _check_last_rows(frame: pd.DataFrame) -> None:
         raise _refusal(frame, note, "stands alone under the table, so it looks like a note. Remove the row.")
 
 
-def _check_subtotals(frame: pd.DataFrame) -> None:
-    """Refuse rows such as "Ward A Total", where in some column each is the sum of the rows since the last."""
+def _bare_sums(frame: pd.DataFrame, fewest: int) -> Iterator[InputError]:
+    """A last row with no label, and at least `fewest` numbers."""
+    [last], position = _texts(frame.iloc[-1:]), len(frame) - 1
+    filled = [at for at, cell in enumerate(last) if cell]
+    is_numbers = len(filled) >= fewest and all(is_number(last[at]) for at in filled)
+    if is_numbers and all(_sums_up(frame, position, at, exactly=True) for at in filled):
+        complaint = "is the sum of the cells above it, so the row looks like totals. Remove the row."
+        yield _refusal(frame, (position, filled[0]), complaint)
+
+
+def _subtotals(frame: pd.DataFrame) -> Iterator[InputError]:
+    """Rows such as "Ward A Total", where in some column each is the sum of the rows since the last."""
     for at in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]).tolist():
         column = frame.iloc[:, at]
         texts = arrow_text(column) or pa.chunked_array([spelt(column)])
         if not any(may_hold(texts[:_LONGEST_GROUP], ending) for ending in ("otal", "OTAL")):
             continue
         rows = np.flatnonzero(pc.match_substring(texts, "total", ignore_case=True).fill_null(False))
-        for _, numbers in frame.select_dtypes("number").items() if len(rows) else ():
-            terms = numbers.to_numpy(float, copy=True)[: rows[-1] + 1]
+        for _, numbers in frame.items() if len(rows) else ():
+            if not is_number(spelling(numbers.iloc[rows[0]])):
+                continue
+            terms = _numbers(numbers.iloc[: rows[-1] + 1])
             stated, terms[rows] = terms[rows], 0
             with np.errstate(over="ignore", invalid="ignore"):
-                sums = np.diff(np.nancumsum(terms)[rows], prepend=0)
-                adds_up = np.allclose(stated, sums, rtol=_ROUNDING)
+                so_far = np.nancumsum(terms)[rows]
+                own, grand = (np.isclose(stated, sums, rtol=_ROUNDING) for sums in (np.diff(so_far, prepend=0), so_far))
+            adds_up = own[:-1].all() and (own[-1] or grand[-1])
             if adds_up and np.count_nonzero(np.abs(terms) > 0) >= max(_FEWEST_TERMS, 2 * len(rows)):
                 complaint = "labels the sum of the rows above it, so it looks like a subtotal. Remove every such row."
-                raise _refusal(frame, (int(rows[0]), at), complaint)
+                yield from (_refusal(frame, (row, at), complaint) for row in rows.tolist())
+                break
 
 
 def _is_note(frame: pd.DataFrame, position: int, at: int, cell: str) -> bool:
@@ -158,17 +175,29 @@ def _is_note(frame: pd.DataFrame, position: int, at: int, cell: str) -> bool:
     return bool((is_set_apart and at == 0) or (len(frame.columns) > 2 and is_foreign))
 
 
-def _check_totals(frame: pd.DataFrame, position: int, row: list[str]) -> None:
+def _totals(frame: pd.DataFrame, positions: Sequence[int], features: Names) -> Iterator[InputError]:
+    """Under a row of totals, a label is enough."""
+    is_found = False
+    for position, row in zip(positions, _texts(frame.iloc[list(positions)]), strict=True):
+        label = next((at for at, cell in enumerate(row) if _SUMMARY.fullmatch(cell)), None)
+        if label is None or not _is_alone(frame, position, label):
+            continue
+        if is_found := is_found or _is_totals(frame, position, row, label, features):
+            yield _refusal(frame, (position, label), "looks like the label of a row of totals. Remove the row.")
+
+
+def _is_totals(frame: pd.DataFrame, position: int, row: list[str], label: int, features: Names) -> bool:
     """A label is not enough: "Total" is also a kind of knee replacement."""
-    label = next((at for at, cell in enumerate(row) if _SUMMARY.fullmatch(cell)), None)
-    if label is None or not _is_alone(frame, position, label):
-        return
     neighbours = frame.iloc[1:_NEIGHBOURS] if position == 0 else frame.iloc[max(position - _NEIGHBOURS, 0) : position]
     columns = list(map(list, zip(*_texts(neighbours), strict=True)))
-    lacks_words = any(not cell and all(others) for cell, others in zip(row, columns, strict=True))
-    adds_up = any(is_number(cell) and _sums_up(frame, position, at, exactly=False) for at, cell in enumerate(row))
-    if lacks_words or adds_up or _holds_numbers(columns[label]):
-        raise _refusal(frame, (position, label), "looks like the label of a row of totals. Remove the row.")
+    is_feature = features.get(str(frame.columns[label])) is not None
+    lacks_words = not is_feature and any(not cell and all(others) for cell, others in zip(row, columns, strict=True))
+    adds_up = any(is_number(cell) and _sums_up(frame, position, at, exactly=is_feature) for at, cell in enumerate(row))
+    return lacks_words or adds_up or _holds_numbers(columns[label])
+
+
+def _numbers(column: pd.Series) -> Floats:
+    return pd.to_numeric(column, errors="coerce").to_numpy(float, copy=True, na_value=np.nan)
 
 
 def _is_alone(frame: pd.DataFrame, position: int, at: int) -> bool:
@@ -178,7 +207,7 @@ def _is_alone(frame: pd.DataFrame, position: int, at: int) -> bool:
 
 def _sums_up(frame: pd.DataFrame, position: int, at: int, *, exactly: bool) -> bool:
     """Whether the cell is the sum of the rows above it (below, for the first). Less exactly, their mean will do."""
-    values = pd.to_numeric(frame.iloc[:, at], errors="coerce").to_numpy(float, na_value=np.nan)
+    values = _numbers(frame.iloc[:, at])
     terms = values[:position] if position else values[1:]
     with np.errstate(over="ignore", invalid="ignore"):
         total = float(np.nansum(terms))

@@ -36,7 +36,7 @@ class Origin:
     sheets: tuple[str, ...] = ()  # a workbook's visible ones
     twins: tuple[str, ...] = ()  # columns that shared a name in the header, as they are named now
     declared: Mapping[str, Declared] = field(default_factory=dict)
-    ragged: tuple[tuple[int, str], ...] = ()  # in a chunk: records that could not be read, by number, and why
+    ragged: tuple[tuple[int, str], ...] = ()  # in a chunk: records that are no patient's row, by number, and why
 
     @staticmethod
     def of(frame: pd.DataFrame) -> "Origin":

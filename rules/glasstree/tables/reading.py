@@ -1,5 +1,6 @@
 """Read a table from a file, whole or in chunks."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,11 +14,13 @@ from glasstree.tables.files.formats import raw_table
 from glasstree.tables.files.json_rows import pieces_of_rows
 from glasstree.tables.files.rectangle import Piece, RawTable, Request
 from glasstree.tables.files.sources import Source, opened
-from glasstree.tables.non_data_rows import check_rows, without_idle_cells
+from glasstree.tables.non_data_rows import check_rows, rows_of_totals, without_idle_cells
 from glasstree.tables.origin import Origin
 from glasstree.tables.values import Mark
 
 _CHUNK_ROWS = 65_536
+# Totals are sought among about so many of a file's last cells, so that memory stays bounded.
+_CELLS_WITH_TOTALS = 500_000
 
 
 def read_table(
@@ -59,14 +62,15 @@ def read_chunks(
 ) -> Iterator[pd.DataFrame]:
     """Frames with a row for each record and cells as they are written, all with the same columns.
 
-    The whole file is read once before this returns, so a refusal comes before any chunk. A record that cannot be read
-    is not refused: its chunk's origin says why, and `encode_leniently` gives it a problem.
+    The whole file is read once before this returns, so a refusal comes before any chunk. A record that cannot be read,
+    or is a row of totals, is not refused: its chunk's origin says why, and `encode_leniently` gives it a problem.
     """
     request = Request(limits, sheet, _listed(names), _listed(expect), decimal, by_record=True)
     with ExitStack() as stack:
         raw = raw_table(stack.enter_context(opened(source, limits)), request)
-        columns = list(dict.fromkeys(name for piece in _pieces(raw, request) for name in piece.cells.columns))
-        chunks = _chunks(_pieces(raw, request), columns, replace(raw.origin, decimal=decimal), stack.pop_all())
+        columns, totals = _survey(raw, request)
+        origin = replace(raw.origin, decimal=decimal, ragged=totals)
+        chunks = _chunks(_pieces(raw, request), columns, origin, stack.pop_all())
     # Once started, the generator closes the file however it is left.
     next(chunks)
     return chunks
@@ -91,6 +95,21 @@ def _pieces(raw: RawTable, request: Request) -> Iterator[Piece]:
         rows += len(cells)
         request.limits.check(rows=rows, columns=len(cells.columns))
         yield Piece(cells, piece.faults)
+
+
+def _survey(raw: RawTable, request: Request) -> tuple[list[str], tuple[tuple[int, str], ...]]:
+    """The file's columns, and the number and problem of each row of totals."""
+    columns: dict[str, None] = {}
+    last: deque[pd.DataFrame] = deque()
+    for piece in _pieces(raw, request):
+        columns |= dict.fromkeys(piece.cells.columns)
+        last += [piece.cells] * raw.laid_out_by_hand
+        while len(last) > 2 and sum(cells.size for cells in last) > _CELLS_WITH_TOTALS:
+            last.popleft()
+    if not last:
+        return list(columns), ()
+    rows = raw.origin.attach(without_idle_cells(_joined(list(last)), keep_empty=False).copy(deep=False))
+    return list(columns), tuple({each.row or 0: str(each) for each in rows_of_totals(rows, request.expect)}.items())
 
 
 def _joined(pieces: list[pd.DataFrame]) -> pd.DataFrame:
@@ -121,7 +140,8 @@ def _chunks(pieces: Iterator[Piece], names: list[str], origin: Origin, stack: Ex
         yield no_rows
         is_empty = True
         for piece in pieces:
-            noted = replace(origin, ragged=tuple((number, str(fault)) for number, fault in piece.faults.items()))
+            faults = ((number, str(fault)) for number, fault in piece.faults.items())
+            noted = replace(origin, ragged=(*origin.ragged, *faults))
             for start in range(0, len(piece.cells), _CHUNK_ROWS):
                 is_empty = False
                 yield noted.attach(piece.cells.iloc[start : start + _CHUNK_ROWS].reindex(columns=names))
