@@ -178,7 +178,8 @@ def test_a_batch_has_a_row_for_each_record_and_a_bad_one_spoils_no_other(lines, 
     chunks = list(read_chunks("\n".join([*lines[:at], odd, *lines[at:], "", ""]).encode(), expect=["a", "b"]))
     whole = pd.concat(chunks)
     assert whole.drop(whole.index[place])[["a", "b"]].to_numpy().tolist() == [["1", "2"], ["3", "4"]]
-    assert [at for chunk in chunks for at in Origin.of(chunk).ragged_among(whole.index)] == [place] * is_broken
+    has_problem = is_broken or (odd == "Average,,3" and place != 1)  # totals stand first or last
+    assert [at for chunk in chunks for at in Origin.of(chunk).ragged_among(whole.index)] == [place] * has_problem
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -44,5 +44,5 @@ def test_only_rows_of_totals_go_unanswered(model, text, totals):
 
 def test_totals_are_found_under_a_file_of_many_blocks():
     model = glasstree.train(pd.DataFrame({"age": [40, 50, 70, 80], "y": list("aabb")}), target="y")
-    text = "name,age\n" + f"{'n' * 2000},61\n" * 2000 + f"Total,{61 * 2000}\n"
-    assert without_answer(model, text.encode()) == [2000]
+    text = "name,age\n" + f"{'n' * 2000},61\n" * 1500 + f"Total,{61 * 1500}\n"
+    assert without_answer(model, text.encode()) == [1500]

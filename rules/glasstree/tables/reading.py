@@ -19,8 +19,8 @@ from glasstree.tables.origin import Origin
 from glasstree.tables.values import Mark
 
 _CHUNK_ROWS = 65_536
-# Totals are sought among about so many of a file's last cells, so that memory stays bounded.
-_CELLS_WITH_TOTALS = 500_000
+# Totals are sought among the last pieces of a file, of about this size, so that memory stays bounded.
+_BYTES_WITH_TOTALS = 4 << 20
 
 
 def read_table(
@@ -100,15 +100,18 @@ def _pieces(raw: RawTable, request: Request) -> Iterator[Piece]:
 def _survey(raw: RawTable, request: Request) -> tuple[list[str], tuple[tuple[int, str], ...]]:
     """The file's columns, and the number and problem of each row of totals."""
     columns: dict[str, None] = {}
-    last: deque[pd.DataFrame] = deque()
+    last: deque[tuple[pd.DataFrame, int]] = deque()
     for piece in _pieces(raw, request):
         columns |= dict.fromkeys(piece.cells.columns)
-        last += [piece.cells] * raw.laid_out_by_hand
-        while len(last) > 2 and sum(cells.size for cells in last) > _CELLS_WITH_TOTALS:
+        if raw.laid_out_by_hand:
+            last.append((piece.cells, int(piece.cells.memory_usage(index=False).sum())))
+        while len(last) > 2 and sum(size for _, size in last) > _BYTES_WITH_TOTALS:
             last.popleft()
     if not last:
         return list(columns), ()
-    rows = raw.origin.attach(without_idle_cells(_joined(list(last)), keep_empty=False).copy(deep=False))
+    rows = raw.origin.attach(
+        without_idle_cells(_joined([cells for cells, _ in last]), keep_empty=False).copy(deep=False)
+    )
     return list(columns), tuple({each.row or 0: str(each) for each in rows_of_totals(rows, request.expect)}.items())
 
 
