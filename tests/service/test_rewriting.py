@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from itertools import islice
 
 import pytest
-from sqlalchemy import func, insert, make_url, select
+from sqlalchemy import event, func, insert, make_url, select
 
 from glasstree_service.errors import Unavailable
 from glasstree_service.store import predictions, rewriting, tables
@@ -140,8 +140,28 @@ def test_a_dump_that_has_its_snapshot_and_not_yet_its_locks_sees_every_row(servi
         rewriting.request(db, tables.predictions)
     rewriting.hasten(service.store)
     with postgresql.connect(database_url.rpartition("/")[2]) as dump:
-        dump.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL application_name = pg_dump; SELECT 1")
+        dump.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         list(rewriting.steps(service.store, 20))
         assert dump.execute("SELECT count(*) FROM predictions").fetchone() == (5,)
         dump.execute("COMMIT")
         assert list(rewriting.steps(service.store, 20))
+
+
+@pytest.mark.parametrize("statement", ["TRUNCATE", "DROP"])
+def test_so_does_one_that_takes_its_snapshot_at_the_last_moment(service, postgresql, database_url, statement):
+    store = service.store
+    with store.writing() as db:
+        add(db, range(5))
+        rewriting.request(db, tables.predictions)
+    rewriting.hasten(store)
+    with postgresql.connect(database_url.rpartition("/")[2]) as dump:
+        begun = []
+
+        @event.listens_for(store.engine, "after_cursor_execute")
+        def begin_the_dump(_db, _cursor, text, *_):
+            if text.startswith(statement):
+                begun.append(dump.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"))
+
+        list(rewriting.steps(store, 20))
+        assert len(begun) == 1
+        assert dump.execute("SELECT count(*) FROM predictions").fetchone() == (5,)

@@ -161,10 +161,21 @@ class PostgreSQL:
     # Each later statement sees all that the lock's previous holder committed.
     begin_writing = Prepared(text(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_GLAS})"))
 
+    @classmethod
+    def commit_within_turn(cls, db: Connection) -> None:
+        """Commit what is done and begin again, with no other writer in between."""
+        try:
+            db.exec_driver_sql(f"SELECT pg_advisory_lock({_GLAS}); COMMIT")
+            cls.begin_writing.run(db)
+            db.exec_driver_sql(f"SELECT pg_advisory_unlock({_GLAS})")
+        except BaseException:
+            db.invalidate()  # or the pool would keep the lock
+            raise
+
     def __init__(self, url: URL) -> None:
         self._number = _new_writer_number()
         self.engine = create_engine(
-            url.set(drivername="postgresql+psycopg"),
+            url.set(drivername="postgresql+psycopg", query={"application_name": "glasstree", **url.query}),
             **_COMMON,
             pool_size=8,
             max_overflow=8,

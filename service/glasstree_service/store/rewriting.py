@@ -19,6 +19,7 @@ from sqlalchemy.exc import DBAPIError
 from glasstree_service import clock
 from glasstree_service.errors import Unavailable
 from glasstree_service.logs import fields
+from glasstree_service.store.backends import PostgreSQL
 from glasstree_service.store.database import Store
 from glasstree_service.store.tables import metadata, rewrites
 
@@ -32,8 +33,12 @@ _NOT_THE_OWNER = (
     "The values are erased, but PostgreSQL's files keep them until its tables are rewritten. For that, the user in "
     "GLASSTREE_DATABASE_URL must own the tables and be allowed to create others."
 )
-_IS_BEING_DUMPED = text(
-    "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'pg_dump')"
+_BRIEF_PATIENCE = text("SET LOCAL lock_timeout = '50ms'")  # writers wait while a step does
+# Such as pg_dump, which takes its snapshot before its locks. Ours lock first, and DBOS reads other tables.
+_ANOTHER_PROGRAM_HAS_A_SNAPSHOT = text(
+    "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND usesysid IS NOT NULL "
+    "AND backend_xmin IS NOT NULL AND application_name <> current_setting('application_name') "
+    "AND NOT starts_with(application_name, 'dbos_'))"
 )
 _UNSAMPLED_COLUMNS = text(
     "SELECT attname FROM pg_attribute "
@@ -75,13 +80,13 @@ def steps(store: Store, rows_at_once: int) -> Iterator[None]:
 
 
 class _InTheWayError(Exception):
-    """A reader is, so the step is undone."""
+    """A reader is, so the step waits."""
 
 
 @contextmanager
 def _giving_way(store: Store) -> Iterator[Connection]:
     with store.writing() as db:
-        db.execute(text("SET LOCAL lock_timeout = '50ms'"))  # writers wait while this does
+        db.execute(_BRIEF_PATIENCE)
         try:
             yield db
         except DBAPIError as error:
@@ -132,22 +137,24 @@ class _Move:
         db.execute(text(f"WITH taken AS ({taken}) INSERT INTO {target} SELECT * FROM taken"), {"rows": rows})
 
     def finish(self, db: Connection, rows_at_once: int) -> None:
-        """The lock waits for every snapshot that might still look for rows here: see `PostgreSQL.begin_reading`."""
-        db.execute(text(f"LOCK TABLE ONLY {self.ends[0]}"))
+        """A truncated table looks empty to every snapshot. So the last rows leave it in a transaction of their own,
+        and it is truncated only once no snapshot from before then can still look for them here.
+        """
         while rows := self.first_rows(db, rows_at_once)[0]:
             self.take(db, rows)
+        PostgreSQL.commit_within_turn(db)
+        db.execute(_BRIEF_PATIENCE)
+        db.execute(text(f"LOCK TABLE ONLY {self.ends[0]}"))
+        if self.first_rows(db, 1)[0] or db.scalar(_ANOTHER_PROGRAM_HAS_A_SNAPSHOT):
+            raise _InTheWayError
         its_row = (rewrites.c.name == self.table.name, rewrites.c.is_returning == self.is_returning)
         if self.is_returning:
             db.execute(text(f"DROP TABLE {self.child}"))
             db.execute(delete(rewrites).where(*its_row))
+            log.info("table rewritten", extra=fields(table=self.table.name))
         else:
             db.execute(text(f"TRUNCATE ONLY {self.table.name}"))
             db.execute(update(rewrites).where(*its_row).values(is_returning=True, due_at=""))
-        # pg_dump takes its snapshot before its locks, and would find a table that was truncated between them empty.
-        if db.scalar(_IS_BEING_DUMPED):
-            raise _InTheWayError
-        if self.is_returning:
-            log.info("table rewritten", extra=fields(table=self.table.name))
 
 
 def _due(db: Connection) -> _Move | None:
