@@ -140,10 +140,42 @@ def test_a_value_is_borderline_exactly_when_a_small_error_changes_the_class(seed
             cuts = [cut for cut in kinds_of_value(tree, feature) if cut is not None][:-1]
             nearby = [cut for cut in cuts if 0 <= value - cut <= error * 1.000001]
             nearby += [math.nextafter(cut, math.inf) for cut in cuts if 0 <= cut - value < error * 0.999999]
+            if feature.decimals == 0 and value % 1 == 0:
+                nearby = [value + step for step in range(-int(error), int(error) + 1)]
             reached = leaves_of(tree, [row | {feature.name: other} for other in [value, *nearby]])
             assert margin.borderline == any(leaf.prediction != explanation.prediction for leaf in reached)
             assert margin.borderline == (("near_threshold", feature.name) in codes(explanation))
             assert margin.distance == pytest.approx(abs(value - margin.threshold))
+
+
+def near_threshold(model, **row):
+    return [warning.text for warning in model.explain(row).warnings if warning.code == "near_threshold"]
+
+
+def test_a_whole_number_errs_by_whole_numbers_from_either_side():
+    weeks = model_of({"weeks": list(range(25, 45)), "y": ["low"] * 12 + ["well"] * 8})
+    assert [near_threshold(weeks, weeks=value) for value in (35, 36, 37, 38)] == [
+        [],
+        ["At 36, weeks is close to a threshold: if it were 37, the model would predict well."],
+        ["At 37, weeks is close to a threshold: if it were 36, the model would predict low."],
+        [],
+    ]
+    births = model_of({"births": [0, 1, 2, 3] * 5, "y": ["low", "low", "well", "well"] * 5})
+    assert [near_threshold(births, births=value) for value in (1, 2)] == [[], []]
+    assert "just over 1" in near_threshold(births, births=0.99)[0]
+
+
+def test_many_rows_of_a_few_patients_are_thin_evidence():
+    visits = {
+        "patient": [f"p{row // 30}" for row in range(90)] + [f"q{row}" for row in range(90)],
+        "x": [1] * 90 + [9] * 90,
+        "y": ["ill"] * 90 + ["well"] * 90,
+    }
+    model = model_of(visits, group="patient")
+    few, many = (model.explain({"x": x}) for x in (1, 9))
+    assert (few.evidence.thin, many.evidence.thin) == (True, False)
+    assert few.text.endswith("Its 90 rows count as only about 3 independent ones, so this figure is uncertain.")
+    assert model.export("txt").count("Few rows.") == 1
 
 
 def test_evidence_gives_both_samples_with_intervals():

@@ -15,7 +15,7 @@ from glasstree.drawing.palette import BLUE, GRID, INK, MUTED, OTHER_CLASSES, PAP
 from glasstree.drawing.slices import Region, map_axes, regions, typical_values
 from glasstree.drawing.text_fitting import width_of
 from glasstree.errors import InputError
-from glasstree.explaining.evidence import THIN_LEAF
+from glasstree.explaining.evidence import few_rows, is_thin
 from glasstree.judging.rule_figures import rule_evidence
 from glasstree.tables import parse_row
 from glasstree.tree import Tree
@@ -157,7 +157,7 @@ def _rectangles(
     thin = [tile for tile in tiles if tile.leaf and _is_thin(cards, tile.leaf)]
     notes = [
         holding,
-        f"A striped rule has {_few_rows(cards)}." * bool(thin),
+        f"A striped rule has {few_rows(cards.words)}." * bool(thin),
         f"{darker}A value on a line belongs to {_side_of_a_line(found)}, and outer regions go on past the axes.",
     ]
     upright = Axis("", 0, 1, []) if is_flat else scales[1].axis
@@ -237,11 +237,7 @@ def _segments(chart: Chart, segments: Sequence[tuple[_Span, _Span]], **look: Any
 
 
 def _is_thin(cards: Cards, leaf: Leaf) -> bool:
-    return cards.with_counts and leaf.rows < THIN_LEAF
-
-
-def _few_rows(cards: Cards) -> str:
-    return f"under {cards.words.evidence_rows(THIN_LEAF)}"
+    return cards.with_counts and is_thin(cards.words.tree, leaf)
 
 
 def _cutoff_name(cutoff: float) -> str:
@@ -329,5 +325,5 @@ def _steps(
         if cutoff:
             chart.axes.axhline(cutoff, color=INK, linewidth=1.2, linestyle="--", label=_cutoff_name(cutoff))
         if any(_is_thin(cards, leaf) for _, leaf, _ in steps):
-            chart.axes.plot([], [], ":", color=MUTED, linewidth=3, label=_few_rows(cards))
+            chart.axes.plot([], [], ":", color=MUTED, linewidth=3, label=few_rows(cards.words))
         return chart.plot("Step curve", summary, heading=heading, notes=notes)

@@ -7,12 +7,13 @@ from typing_extensions import TypedDict
 from glasstree.explaining.parts import Evidence, EvidenceJson
 from glasstree.judging.report import RuleEvidence
 from glasstree.outcomes import Wording
+from glasstree.tree import Tree
 from glasstree.tree.conditions import ConditionJson
 from glasstree.tree.nodes import Leaf, Rule
 from glasstree.tree.schema import FEWEST_ROWS_SHOWN, Level
 from glasstree.wording import counted, level_text
 
-# With fewer training rows than this, the 95% interval of an even split is over 40 points wide.
+# With fewer independent rows than this, the 95% interval of an even split is over 40 points wide.
 THIN_LEAF = 20
 
 WITHHELD = f"This rule rests on fewer than {FEWEST_ROWS_SHOWN} patients, so its counts and rates are withheld."
@@ -32,6 +33,26 @@ class RuleJson(TypedDict):
     counts: NotRequired[dict[str, int] | None]
     probabilities: NotRequired[dict[str, float] | None]
     evidence: NotRequired[EvidenceJson]  # in the exported rules
+
+
+def is_thin(tree: Tree, leaf: Leaf) -> bool:
+    return _independent_rows(tree, leaf) < THIN_LEAF
+
+
+def few_rows(words: Wording) -> str:
+    """What a thin rule has: under 20 training rows."""
+    is_plain = not (words.tree.evidence and words.tree.evidence.effective)
+    return f"under {THIN_LEAF} {'' if is_plain else 'independent '}{words.row_noun}s"
+
+
+def why_uncertain(tree: Tree, leaf: Leaf) -> str:
+    """For a thin rule."""
+    if not leaf.rows:
+        return "With so few rows behind it, this answer is uncertain."
+    if leaf.rows < THIN_LEAF:
+        return f"With only {counted(leaf.rows, 'row')} behind it, this figure is uncertain."
+    worth = counted(_independent_rows(tree, leaf), "independent one")
+    return f"Its {leaf.rows:,} rows count as only about {worth}, so this figure is uncertain."
 
 
 def why_no_rows(words: Wording) -> str:
@@ -59,7 +80,7 @@ def leaf_evidence(words: Wording, leaf: Leaf, figures: RuleEvidence) -> Evidence
         tally.rows_by_label[of] if tally and tally.rows_by_label else None for tally in (leaf.train, leaf.test)
     )
     own = tuple(words.particulars(tally) if tally and tally.rows else {} for tally in (leaf.train, leaf.test))
-    return Evidence(figures, train, test, thin=leaf.rows < THIN_LEAF, text=" ".join(sentences), particulars=own)
+    return Evidence(figures, train, test, thin=is_thin(words.tree, leaf), text=" ".join(sentences), particulars=own)
 
 
 def rule_json(rule: Rule, text: str, classes: tuple[Level, ...] | None) -> RuleJson:
@@ -75,6 +96,10 @@ def rule_json(rule: Rule, text: str, classes: tuple[Level, ...] | None) -> RuleJ
         "counts": (dict(zip(names, train.rows_by_label, strict=True)) or None) if train else None,
         "probabilities": dict(zip(names, leaf.probabilities, strict=False)) or None,
     }
+
+
+def _independent_rows(tree: Tree, leaf: Leaf) -> int:
+    return round(tree.evidence.effective_rows[leaf.id]) if tree.evidence else 0
 
 
 def _without_test_rows(words: Wording) -> str:

@@ -3,6 +3,8 @@
 import math
 import sys
 
+import numpy as np
+
 from glasstree.errors import Notice
 from glasstree.explaining import precision
 from glasstree.explaining.parts import Margin
@@ -23,7 +25,8 @@ NOTABLE_SHIFT = 0.25
 class Margins:
     def __init__(self, words: Wording) -> None:
         self._regions, self._words, self._tree = words.tree.regions, words, words.tree
-        numeric = (feature for feature in self._tree.used_features if isinstance(feature, NumericFeature))
+        numeric = [feature for feature in self._tree.used_features if isinstance(feature, NumericFeature)]
+        self._whole = {each.name for each in numeric if each.decimals == 0}
         self._scales = {each.name: (precision.unit_of_distance(each), small_error(each)) for each in numeric}
 
     def measure(self, rule: Rule, row: Row, spelt: dict[str, str]) -> tuple[tuple[Margin, ...], list[Notice]]:
@@ -54,10 +57,11 @@ class Margins:
 
     def _change(self, leaf: Leaf, row: Row, feature: str, value: float, error: float) -> str | None:
         """What happens at the nearest threshold within `error` that changes the answer, if one does."""
-        found = []
+        found, is_whole = [], feature in self._whole and value % 1 == 0
         for upwards in (True, False):
             node: Node = leaf
             while (end := self._end(node, feature, upwards)) is not None:
+                end = _whole_number_past(end, upwards) if is_whole else end
                 # The value must pass a threshold that is on its own side, and need only reach any other.
                 passes, gap = end.is_after == upwards, abs(end.number - value)
                 if gap >= error * (1 - 1e-9 if passes else 1 + 1e-9):
@@ -90,6 +94,11 @@ class Margins:
         shift = abs(words.estimated(reached, 0) - words.estimated(leaf, 0))
         is_notable = labels[leaf.id] or shift > NOTABLE_SHIFT * self._tree.estimates.scale
         return words.would(reached.prediction) if is_notable else None
+
+
+def _whole_number_past(end: Cut, upwards: bool) -> Cut:
+    """Nobody has just over 2 children."""
+    return Cut(float(np.ceil(end.first_after) if upwards else np.floor(end.last_before)) + 0.0, is_after=not upwards)
 
 
 def small_error(feature: NumericFeature) -> float:

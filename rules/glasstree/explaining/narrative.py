@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from glasstree.errors import Notice
-from glasstree.explaining.evidence import THIN_LEAF, why_no_rows
+from glasstree.explaining.evidence import is_thin, why_no_rows, why_uncertain
 from glasstree.explaining.reasons import sufficient_conditions
 from glasstree.explaining.refusals import Suggester, suggestion
 from glasstree.outcomes import Wording
@@ -14,7 +14,7 @@ from glasstree.tree.conditions import Condition, OneOf, Range
 from glasstree.tree.nodes import Branch, Leaf
 from glasstree.tree.schema import Level, NumericFeature, Row, Unlisted, Unseen, Value
 from glasstree.tree.settling import Settled
-from glasstree.wording import counted, joined, shortened
+from glasstree.wording import joined, shortened
 
 # Spells a feature's number so that it stays between two marks, which may be infinite.
 Speller: TypeAlias = Callable[[str, float, float, float], str]
@@ -233,18 +233,12 @@ class Narrator:
         return self._reasons[leaf.id]
 
     def _frame(self, leaf: Leaf) -> _Frame:
-        words, regions = self._words, self._regions
+        words, regions, tree = self._words, self._regions, self._words.tree
         last = {regions.condition[node].feature: node for node in regions.way_to(leaf.id)}
-        decisive = self.reason(leaf) if words.tree.leaves <= _MOST_LEAVES_TO_LEAD_WITH_REASON else ()
+        decisive = self.reason(leaf) if tree.leaves <= _MOST_LEAVES_TO_LEAD_WITH_REASON else ()
         clauses = _led_by(decisive, map(self._merged_clause, last.values()))
         figures = words.tally(leaf.evidence, words.followed(leaf)) if leaf.rows else ""
-        if leaf.rows:
-            behind = words.similar_rows(leaf, leaf.evidence, words.tree.nodes[0].evidence)
-            thin = f"With only {counted(leaf.rows, 'row')} behind it, this figure is uncertain."
-        else:
-            behind, thin = why_no_rows(words), "With so few rows behind it, this answer is uncertain."
-        warnings = (Notice("thin_leaf", thin),) if leaf.evidence and leaf.rows < THIN_LEAF else ()
-        why = (
-            words.why_predicted(leaf) if leaf.probabilities and leaf.id not in words.tree.estimates.set_by_hand else []
-        )
+        behind = words.similar_rows(leaf, leaf.evidence, tree.nodes[0].evidence) if leaf.rows else why_no_rows(words)
+        warnings = (Notice("thin_leaf", why_uncertain(tree, leaf)),) if leaf.evidence and is_thin(tree, leaf) else ()
+        why = words.why_predicted(leaf) if leaf.probabilities and leaf.id not in tree.estimates.set_by_hand else []
         return _Frame(words.opening([leaf]), clauses, len(decisive), " ".join([behind, *why]), figures, warnings)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from glasstree.explaining.evidence import THIN_LEAF, leaf_evidence
+from glasstree.explaining.evidence import few_rows, is_thin, leaf_evidence
 from glasstree.judging import rule_evidence
 from glasstree.judging.checks import NO_EVIDENCE, UNKNOWN_ROWS
 from glasstree.outcomes import Wording, wording_of
@@ -106,8 +106,8 @@ def _guide(words: Wording, counts: bool) -> Iterator[str]:
     yield from (*words.how_rules_answer(), *words.answer_key(), *words.precision(), *words.exceptions())
     if not counts:
         yield "Counts and rates are left out, since small counts can identify patients."
-    elif tree.evidence and any(rule.leaf.rows < THIN_LEAF for rule in tree.rules):
-        yield f'"Few rows" marks a rule with under {THIN_LEAF} {words.row_noun}s.'
+    elif tree.evidence and any(is_thin(tree, rule.leaf) for rule in tree.rules):
+        yield f'"Few rows" marks a rule with {few_rows(words)}.'
 
 
 def _summary(words: Wording, counts: bool) -> Iterator[Block]:

@@ -85,7 +85,7 @@ class Tallies(ABC):
         arrays = (getattr(self, field.name) for field in fields(self.of_one_node))
         return list(map(self.of_one_node, *(map(tuple, a.tolist()) if a.ndim > 1 else a.tolist() for a in arrays)))
 
-    @property
+    @cached_property
     def effective_rows(self) -> Floats:
         return np.array(self.effective.by_node if self.effective else self.rows, np.float64)
 
