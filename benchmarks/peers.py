@@ -11,7 +11,7 @@ import ydf
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import glasstree
-from glasstree.tree.arrays import thread_count
+from glasstree.tree.threads import thread_count
 
 os.environ.setdefault("OMP_NUM_THREADS", str(thread_count()))
 ydf.verbose(0)

@@ -17,7 +17,7 @@ from benchmarks.made_up_tables import Shape
 from benchmarks.public_tables import CLASS, TABLES
 from benchmarks.timing import Result, best_seconds, duration, times
 from glasstree.judging import report_json
-from glasstree.tree.arrays import thread_count
+from glasstree.tree.threads import thread_count
 
 
 def run() -> Iterator[Result]:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from glasstree.engine.runs import Runs
 from glasstree.engine.tuning import DEFAULT_TUNING, Tuning
-from glasstree.tree.arrays import Column, Flags, Floats, Integers, as_numbers, in_threads
+from glasstree.tree.arrays import Column, Flags, Floats, Integers, as_numbers
 from glasstree.tree.schema import Feature
+from glasstree.tree.threads import in_threads
 
 BINS = 256
 # Codes can lose this many low bits, for fewer and wider bins, and bin 0 still holds the gaps alone.

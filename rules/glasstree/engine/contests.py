@@ -17,12 +17,13 @@ from glasstree.engine.runs import Runs, portions
 from glasstree.engine.splitter import part_rows, rank_cuts
 from glasstree.engine.thresholds import as_questions
 from glasstree.tree import Tree
-from glasstree.tree.arrays import Flags, Floats, Integers, as_numbers, in_threads, thread_count
+from glasstree.tree.arrays import Flags, Floats, Integers, as_numbers
 from glasstree.tree.candidates import Candidate, Contest, Group
 from glasstree.tree.conditions import Condition, valid_values
 from glasstree.tree.nodes import Split
 from glasstree.tree.questions import NO, YES
 from glasstree.tree.regions import read_branch
+from glasstree.tree.threads import in_threads, thread_count
 
 _ROWS_PARTED_AT_ONCE = 500_000
 

@@ -14,8 +14,9 @@ from glasstree.engine.ranking import Keep, Ranking, Trends
 from glasstree.engine.runs import Runs, portions
 from glasstree.engine.split_log import Nodes, SplitLog, Splits
 from glasstree.engine.splitter import part_rows, rank_cuts
-from glasstree.tree.arrays import Flags, Floats, Integers, in_threads, keep_freed_memory
+from glasstree.tree.arrays import Flags, Floats, Integers, keep_freed_memory
 from glasstree.tree.questions import Questions
+from glasstree.tree.threads import in_threads
 
 # Children use their parent's scale, and so its histogram, while they span at least this share of it.
 _NARROWEST_CHILD = 1 / 16

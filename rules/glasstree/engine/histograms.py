@@ -11,8 +11,9 @@ from glasstree.engine.objectives import ROWS
 from glasstree.engine.ranking import Ranking, Sweeps
 from glasstree.engine.runs import Runs, portions
 from glasstree.engine.sorted_scan import scan
-from glasstree.tree.arrays import Floats, Integers, in_threads
+from glasstree.tree.arrays import Floats, Integers
 from glasstree.tree.questions import NO, UNTRODDEN, YES
+from glasstree.tree.threads import in_threads
 
 _STATISTICS_SCANNED_AT_ONCE = 100_000
 _MOST_PARTS = 64

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from glasstree.engine.binning import MOST_SHIFT, Binned
 from glasstree.engine.objectives import Objective
 from glasstree.engine.runs import Runs, portions
-from glasstree.tree.arrays import Floats, Integers, in_threads, thread_count
+from glasstree.tree.arrays import Floats, Integers
+from glasstree.tree.threads import in_threads, thread_count
 
 _CHUNK_CELLS = 300_000
 

@@ -6,7 +6,7 @@ from glasstree.judging.effective_rows import for_spread, rows_for_spread
 from glasstree.judging.report import Drift, RuleShare
 from glasstree.outcomes.sample import Sample
 from glasstree.tree import Tree
-from glasstree.tree.arrays import Draw
+from glasstree.tree.draws import Draw
 from glasstree.tree.intervals import differ, wilson
 
 _SIMULATIONS = 500

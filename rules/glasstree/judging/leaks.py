@@ -9,7 +9,8 @@ from glasstree.errors import Notice
 from glasstree.outcomes import Wording, kind_of, wording_of
 from glasstree.tables.dataset import Dataset
 from glasstree.tree import Tree
-from glasstree.tree.arrays import MISSING, Column, Draw, Flags, Integers
+from glasstree.tree.arrays import MISSING, Column, Flags, Integers
+from glasstree.tree.draws import Draw
 from glasstree.wording import percent
 
 _TELLING_SHARE = 0.9

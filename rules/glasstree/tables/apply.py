@@ -34,7 +34,7 @@ from glasstree.tables.values import (
     spelling,
     why_not_a_number,
 )
-from glasstree.tree.arrays import MISSING, UNSEEN, Column, Integers, in_threads
+from glasstree.tree.arrays import MISSING, UNSEEN, Column, Integers
 from glasstree.tree.schema import (
     CategoricalFeature,
     CellReading,
@@ -47,6 +47,7 @@ from glasstree.tree.schema import (
     Variable,
     as_given,
 )
+from glasstree.tree.threads import in_threads
 
 _NO_ROWS = np.empty(0, np.intp)
 _FIX = "Correct the cell, or leave it empty if the value is missing."

@@ -23,8 +23,9 @@ from glasstree.tables.values import (
     plain_numbers,
     trimmed,
 )
-from glasstree.tree.arrays import Floats, in_threads
+from glasstree.tree.arrays import Floats
 from glasstree.tree.schema import NUMERIC_GAP_WORDS, fold
+from glasstree.tree.threads import in_threads
 
 _OPENING_ROWS = 32
 _FEW_ROWS = 16_384  # copying these costs less than reading them in parts

@@ -16,8 +16,9 @@ from glasstree.tables.excluded_columns import name_suggests
 from glasstree.tables.origin import Declared, Origin, RowNames, as_written, is_plain
 from glasstree.tables.quantities import Quantities, measure
 from glasstree.tables.values import GROUPED, MARKS, TRUTHS, UNGROUPED, Mark, number, with_markers
-from glasstree.tree.arrays import Flags, in_threads
+from glasstree.tree.arrays import Flags
 from glasstree.tree.schema import CellReading, fold, gap_spellings
+from glasstree.tree.threads import in_threads
 
 _BOUND = re.compile(r"(<=|>=|[<>≤≥]) ?(\S+)|(\S+?) ?(\+)")
 # Beside EU and AS, NA is a code too; and beside "present", null is a genotype.

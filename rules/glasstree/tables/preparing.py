@@ -22,8 +22,8 @@ from glasstree.tables.quantities import Quantities
 from glasstree.tables.roles import check_subgroups, numbered, read_groups, read_subgroups, read_weights
 from glasstree.tables.targets import labelled_rows, read_outcomes
 from glasstree.tables.values import with_markers
-from glasstree.tree.arrays import in_threads
 from glasstree.tree.schema import CategoricalFeature, CellReading, Feature, NumericFeature, Schema
+from glasstree.tree.threads import in_threads
 
 _MOST_REASONS = 5
 _MOST_REFUSALS = 20

@@ -21,8 +21,9 @@ from glasstree.tables.origin import Origin
 from glasstree.tables.preparing import labelled_columns, read_feature
 from glasstree.tables.roles import numbered
 from glasstree.tables.targets import read_outcomes
-from glasstree.tree.arrays import MISSING, in_threads
+from glasstree.tree.arrays import MISSING
 from glasstree.tree.schema import Level, Task
+from glasstree.tree.threads import in_threads
 
 _EXAMPLES = 8
 

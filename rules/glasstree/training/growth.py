@@ -17,7 +17,8 @@ from glasstree.training.guided import QUICK, THOROUGH, Effort, guided_path
 from glasstree.training.inputs import TrainingInputs
 from glasstree.training.monotonic import cut_to_order, regrown_in_order
 from glasstree.training.pruning import Path, overgrown, savings
-from glasstree.tree.arrays import Draw, Floats, Integers
+from glasstree.tree.arrays import Floats, Integers
+from glasstree.tree.draws import Draw
 from glasstree.tree.questions import Questions
 from glasstree.tree.tallies import Tallies
 

@@ -10,7 +10,8 @@ import numpy as np
 from glasstree.outcomes import kind_of
 from glasstree.tables.dataset import Dataset
 from glasstree.training.forest import Forest
-from glasstree.tree.arrays import Column, Draw, Floats, Integers, as_numbers
+from glasstree.tree.arrays import Column, Floats, Integers, as_numbers
+from glasstree.tree.draws import Draw
 from glasstree.tree.schema import Feature
 
 _MOST_OUTPUTS = 8

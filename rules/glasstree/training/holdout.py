@@ -9,7 +9,8 @@ from glasstree.errors import InputError
 from glasstree.options import Options
 from glasstree.outcomes import kind_of
 from glasstree.tables.dataset import Dataset
-from glasstree.tree.arrays import Draw, Flags, Integers
+from glasstree.tree.arrays import Flags, Integers
+from glasstree.tree.draws import Draw
 
 FOLDS = 5
 _SHARE_HELD_BACK = 0.2

@@ -10,7 +10,7 @@ from glasstree.training.holdout import bootstraps
 from glasstree.training.inputs import TrainingInputs
 from glasstree.training.sizing import Sized
 from glasstree.tree import Tree
-from glasstree.tree.arrays import Draw
+from glasstree.tree.draws import Draw
 
 _MOST_BOOTSTRAPS = 50
 _MOST_GUIDED_BOOTSTRAPS = 10  # each fits a guide

@@ -11,9 +11,10 @@ import pandas as pd
 from glasstree.outcomes.sample import are_patients
 from glasstree.tables.dataset import Dataset
 from glasstree.tree import OneOf, Tree
-from glasstree.tree.arrays import MISSING, Column, Flags, Floats, Integers, in_threads
+from glasstree.tree.arrays import MISSING, Column, Flags, Floats, Integers
 from glasstree.tree.schema import FEWEST_ROWS_SHOWN, CategoricalFeature, Level, Usual, fold
 from glasstree.tree.source import TreeSource
+from glasstree.tree.threads import in_threads
 from glasstree.wording import level_text
 
 # A sample settles most of a long column, so that it is neither copied nor sorted. A larger one costs more to sort and

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glasstree.tree.arrays import MISSING, UNSEEN, Column, Floats, Integers, in_threads
+from glasstree.tree.arrays import MISSING, UNSEEN, Column, Floats, Integers
 from glasstree.tree.questions import UNTRODDEN, YES, Questions
 from glasstree.tree.schema import Feature
+from glasstree.tree.threads import in_threads
 
 _CHUNK_ROWS = 32_768
 _LEVELS_BETWEEN_SWEEPS = 4

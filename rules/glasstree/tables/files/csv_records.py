@@ -15,8 +15,9 @@ import pyarrow.csv
 
 from glasstree.tables.files.decoding import read_lines
 from glasstree.tables.values import may_hold
-from glasstree.tree.arrays import Integers, in_threads, thread_count
+from glasstree.tree.arrays import Integers
 from glasstree.tree.schema import NUMERIC_GAP_WORDS, fold
+from glasstree.tree.threads import in_threads, thread_count
 
 # Each block has a cost for each column, so a wide table's are longer.
 _SHORTEST_BLOCK, _LONGEST_BLOCK, _CHARACTERS_FOR_A_COLUMN = 1 << 20, 1 << 24, 1 << 17
