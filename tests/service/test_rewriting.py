@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from itertools import islice
 
 import pytest
+from psycopg.errors import LockNotAvailable
 from sqlalchemy import event, func, insert, make_url, select
 
 from glasstree_service.errors import Unavailable
@@ -165,3 +166,23 @@ def test_so_does_one_that_takes_its_snapshot_at_the_last_moment(service, postgre
         list(rewriting.steps(store, 20))
         assert len(begun) == 1
         assert dump.execute("SELECT count(*) FROM predictions").fetchone() == (5,)
+
+
+def test_no_reader_begins_while_the_moved_table_is_dropped(service, postgresql, database_url):
+    """LOCK TABLE fails if a child goes while it lists them, so it must be kept waiting at the parent."""
+    store = service.store
+    with store.writing() as db:
+        rewriting.request(db, tables.predictions)
+    rewriting.hasten(store)
+    with postgresql.connect(database_url.rpartition("/")[2]) as reader:
+        waited = []
+
+        @event.listens_for(store.engine, "before_cursor_execute")
+        def try_to_begin(_db, _cursor, text, *_):
+            if text.startswith("DROP"):
+                with pytest.raises(LockNotAvailable) as refusal:
+                    reader.execute("SELECT 1; LOCK TABLE ONLY predictions IN ACCESS SHARE MODE NOWAIT")
+                waited.append(refusal)
+
+        list(rewriting.steps(store, 20))
+    assert len(waited) == 1

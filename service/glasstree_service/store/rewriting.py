@@ -144,7 +144,7 @@ class _Move:
             self.take(db, rows)
         PostgreSQL.commit_within_turn(db)
         db.execute(_BRIEF_PATIENCE)
-        db.execute(text(f"LOCK TABLE ONLY {self.ends[0]}"))
+        db.execute(text(f"LOCK TABLE {self.table.name}"))  # a reader's LOCK fails if the child goes as it is listed
         if self.first_rows(db, 1)[0] or db.scalar(_ANOTHER_PROGRAM_HAS_A_SNAPSHOT):
             raise _InTheWayError
         its_row = (rewrites.c.name == self.table.name, rewrites.c.is_returning == self.is_returning)
