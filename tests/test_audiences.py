@@ -238,7 +238,7 @@ def test_one_patients_many_visits_do_not_count_as_many_patients():
     people = pd.DataFrame({"patient": range(40), "age": random.integers(20, 80, 40), "note": ["none", "seen"] * 20})
     people.loc[0, ["age", "note"]] = 103, "Quillfeather"
     visits = people.loc[people.index.repeat(6)].assign(bill=lambda rows: np.where(rows.age > 100, 86421.0, rows.age))
-    model = glasstree.train(visits, "bill", group="patient", max_depth=1, test_fraction=0)
+    model = glasstree.train(visits, "bill", group="patient", max_depth=1, min_samples_leaf=5, test_fraction=0)
     model = glasstree.Model.from_bytes(model.export("model").encode())
     assert model.rules[1].leaf.train.rows == 6
     assert model.tree.usual["note"].categories == ("none", "seen")

@@ -101,7 +101,8 @@ class Options(BaseModel):
     min_samples_leaf: _Count | None = Field(
         None,
         ge=1,
-        description="Fewest rows in a leaf: 5, or 1 under 100 rows (30 for a number or count; never for survival).",
+        description="Fewest rows in a leaf: enough for 5 patients, or 1 under 100 rows (30 for a number or count; "
+        "never for survival).",
     )
     min_samples_split: _Count = Field(2, ge=2, description="Fewest rows in a node that is split.")
     min_gain: float = Field(0.0, ge=0, description="The least gain, as a contest shows it, that a question needs.")

@@ -171,7 +171,7 @@ def test_many_rows_of_a_few_patients_are_thin_evidence():
         "x": [1] * 90 + [9] * 90,
         "y": ["ill"] * 90 + ["well"] * 90,
     }
-    model = model_of(visits, group="patient")
+    model = model_of(visits, group="patient", min_samples_leaf=5)
     few, many = (model.explain({"x": x}) for x in (1, 9))
     assert (few.evidence.thin, many.evidence.thin) == (True, False)
     assert few.text.endswith("Its 90 rows count as only about 3 independent ones, so this figure is uncertain.")

@@ -105,3 +105,28 @@ def test_record_numbers_are_known_by_their_form(name, options, group):
     model = glasstree.train(frame, "y", method="cart", **options)
     assert (model.options.group, name in model.importances) == (group, group is None)
     assert glasstree.train(frame, **model.options.model_dump()).fingerprint == model.fingerprint
+
+
+def panel(seed):
+    """Each patient has a level of their own, which their age all but gives away."""
+    random = np.random.default_rng(seed)
+    patient = np.arange(60).repeat(random.integers(2, 12, 60))
+    level = random.normal(size=60)[patient] + random.normal(size=len(patient)) / 10
+    return pd.DataFrame({"patient": [f"P{each}" for each in patient], "age": 20 + patient, "y": level})
+
+
+def fewest_patients(model, table):
+    return table["patient"].groupby(model.rule_ids(table)).nunique().min()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("options", [{"max_depth": 4}, {"max_leaves": 8, "method": "guided"}])
+def test_by_default_every_rule_rests_on_five_patients(seed, options):
+    table, shares = panel(seed), []
+    table["y"] += 8 * (table["age"] > 76)
+    model = glasstree.train(table, "y", group="patient", progress=lambda _, share: shares.append(share), **options)
+    assert model.leaves > 1
+    assert fewest_patients(model, table) >= 5
+    assert shares == sorted(shares)
+    assert glasstree.train(table, **model.options.model_dump()).fingerprint == model.fingerprint
+    assert fewest_patients(glasstree.train(table, "y", group="patient", min_samples_leaf=5, **options), table) < 5

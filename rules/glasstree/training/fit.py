@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from glasstree.engine.contests import contests
+from glasstree.engine.grower import Grown
 from glasstree.engine.progress import Progress, part_of
 from glasstree.judging.characteristics import characteristics
 from glasstree.judging.effective_rows import evidence_of
@@ -58,10 +59,16 @@ def fit(
 
     refuse_if_too_many_levels(dataset)
     inputs = training_inputs(dataset, options, limits)
-    dataset = inputs.dataset
     grown_by = 0.4 if examine else 0.95
     sized_by = grown_by * (0.7 if inputs.options.cross_validate else 1.0)
     sized = sized_tree(inputs, stage("growing", 0.0, sized_by))
+    # The default size of a leaf is meant in patients, who may have several rows each.
+    patients = inputs.stops.min_samples_leaf if options.min_samples_leaf is None else 1
+    while rows := _rows_in_a_leaf_of_too_few(patients, inputs, sized.grown):
+        fewest = max(rows + 1, 2 * inputs.stops.min_samples_leaf)
+        inputs = training_inputs(dataset, options.model_copy(update={"min_samples_leaf": fewest}), limits)
+        sized = sized_tree(inputs, stage("growing", sized_by, sized_by))
+    dataset = inputs.dataset
     refuse_if_too_large(sized.grown.questions, limits)
 
     tree, report = _judged(inputs, sized, stage("judging", sized_by, grown_by))
@@ -90,6 +97,14 @@ def fit(
     return Fitted(
         tree=tree, options=inputs.options, table=dataset.summary, warnings=warnings, report=report, contests=held
     )
+
+
+def _rows_in_a_leaf_of_too_few(patients: int, inputs: TrainingInputs, grown: Grown) -> int:
+    """In the largest such leaf, or 0 if there is none."""
+    if inputs.dataset.groups is None or len(grown.questions) == 1:
+        return 0
+    train = evidence_of(inputs.tree(grown, inputs.picked), inputs.dataset.sample(inputs.picked, grown.leaves))
+    return int(train.rows[grown.questions.is_leaf & (train.patients < patients)].max(initial=0))
 
 
 def _judged(inputs: TrainingInputs, sized: Sized, step: Progress) -> tuple[Tree, Report]:
