@@ -429,3 +429,15 @@ def test_any_run_of_edits_is_refused_or_gives_a_sound_model(make, tmp_path):
         model, made = reopened(child, tmp_path), made + 1
         assert model.seen_by("external").predict(FRAME).equals(child.predict(FRAME))
     assert made > 5
+
+
+def test_a_revision_keeps_only_the_largest_regions_and_counts_them_all():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(3000, 4)), columns=list("abcd"))
+    frame["y"] = frame.a + frame.b * frame.c + random.normal(size=3000) > 0
+    parent = glasstree.train(frame, "y", max_leaves=400, test_fraction=0)
+    child = parent.edit(frame, [{"node": 0, "feature": "d"}])
+    whole, kept = parent.compare(child, frame), child.revision.difference
+    assert kept.regions == len(whole.differences) > len(kept.differences) == 100
+    assert [each.conditions for each in kept.differences] == [each.conditions for each in whole.differences[:100]]
+    assert kept.rows_affected == (parent.predict(frame) != child.predict(frame)).sum()

@@ -93,8 +93,8 @@ def test_a_comparison_is_the_librarys(idle, pair):
     assert [answer.pop(each)["id"] for each in ("first", "second")] == pair
     assert answer["differences"]
     own = comparison_json(first.compare(second, frame))
-    paging = {"regions": len(own["differences"]), "risk_regions": len(own["risk_differences"]), "next": None}
-    assert answer == own | paging
+    assert (own["regions"], own["risk_regions"]) == (len(own["differences"]), len(own["risk_differences"]))
+    assert answer == own | {"next": None}
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,8 @@ def compare(
     if shift:
         text += f" On average a row's risk moves by {rounded(100 * shift, 2)} points."
     moved, share = (affected, affected / rows) if rows else (None, None)
-    return Comparison(differences, rows, moved, share, tolerance, text, positive, risk_differences, shift)
+    regions = len(differences), len(risk_differences)
+    return Comparison(differences, rows, moved, share, tolerance, text, positive, risk_differences, shift, *regions)
 
 
 def tolerance_for(tree: Tree, given: float | None) -> float | None:

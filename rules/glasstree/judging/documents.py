@@ -146,6 +146,8 @@ class ComparisonJson(TypedDict):
         list[DifferenceJson], Field(description="Where only the risks differ. They are `first` and `second`.")
     ]
     mean_risk_shift: float | None
+    regions: Annotated[int, Field(description="How many `differences` there are, listed here or not.")]
+    risk_regions: Annotated[int, Field(description="The same for `risk_differences`.")]
 
 
 def metrics_json(tree: Tree, report: Report) -> MetricsJson:
@@ -229,6 +231,8 @@ def comparison_json(comparison: Comparison) -> ComparisonJson:
         "positive": comparison.positive,
         "risk_differences": [_difference(difference) for difference in comparison.risk_differences],
         "mean_risk_shift": comparison.mean_risk_shift,
+        "regions": comparison.regions,
+        "risk_regions": comparison.risk_regions,
     }
 
 

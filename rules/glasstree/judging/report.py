@@ -195,6 +195,11 @@ class Comparison:
     share_affected: float | None
     tolerance: float | None  # regression only: predictions this close count as the same
     text: str
-    positive: Level | None = None  # the one class whose risk is followed in both models
-    risk_differences: tuple[Difference, ...] = ()  # where the answers agree and the risks do not; these hold risks
-    mean_risk_shift: float | None = None  # mean absolute change in a row's risk, given a table
+    positive: Level | None  # the one class whose risk is followed in both models
+    risk_differences: tuple[Difference, ...]  # where the answers agree and the risks do not; these hold risks
+    mean_risk_shift: float | None  # mean absolute change in a row's risk, given a table
+    regions: int  # how many differences there are, listed or not
+    risk_regions: int
+
+    def listing(self, shown: slice) -> Self:
+        return replace(self, differences=self.differences[shown], risk_differences=self.risk_differences[shown])

@@ -11,6 +11,9 @@ from glasstree.outcomes.performance import Performance, metric_format
 from glasstree.tree import Tree
 from glasstree.wording import counted, joined
 
+# An edit near the root of a large tree makes thousands, and every later version would carry them.
+_REGIONS_KEPT = 100
+
 
 @dataclass(frozen=True, slots=True)
 class Revision:
@@ -36,7 +39,7 @@ def revision_of(
     report: Report,
 ) -> Revision:
     after = report.test or report.train
-    difference = compare(parent, tree, table, names=("the parent", "the edited tree"))
+    difference = compare(parent, tree, table, names=("the parent", "the edited tree")).listing(slice(_REGIONS_KEPT))
     cost = _cost(parent, tree, before, after) if before and after else "With no table, nothing shows what this costs."
     return Revision(parent.fingerprint, edits, changes, difference, before, after, cost)
 

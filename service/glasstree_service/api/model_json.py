@@ -97,7 +97,7 @@ class RevisionJson(TypedDict):
     edits: Sequence[dict[str, Any]]
     comment: Annotated[str | None, Field(description="Why; null where it was edited elsewhere.")]
     changes: Annotated[Sequence[str], Field(description="The edits in words.")]
-    difference: Annotated[ComparisonJson, Field(description="The parent is its first model.")]
+    difference: Annotated[ComparisonJson, Field(description="The largest regions. The parent is its first model.")]
     cost: Annotated[str, Field(description="How the figures move, on rows that the editor had seen.")]
 
 
@@ -137,8 +137,6 @@ class ComparedModelsJson(TypedDict):
 
 
 class ModelComparisonJson(ComparedModelsJson, ComparisonJson):
-    regions: Annotated[int, Field(description="How many `differences` there are on all pages.")]
-    risk_regions: Annotated[int, Field(description="How many `risk_differences` there are on all pages.")]
     next: Annotated[str | None, Field(description="The URL of the following page of both lists.")]
 
 

@@ -107,10 +107,8 @@ def compare_models(service: Service, caller: Caller, order: Comparing, slowly: S
     def compare_on(frame: pd.DataFrame | None) -> dict[str, Any]:
         found = first.model.compare(second.model, frame, tolerance=order.tolerance)
         shown = slice(order.after, order.after + order.limit)
-        counts = {"regions": len(found.differences), "risk_regions": len(found.risk_differences)}
-        paging = counts | {"next": order.next_page if max(counts.values()) > shown.stop else None}
-        found = replace(found, differences=found.differences[shown], risk_differences=found.risk_differences[shown])
-        return order.heading | comparison_json(found) | paging
+        next_page = order.next_page if max(found.regions, found.risk_regions) > shown.stop else None
+        return order.heading | comparison_json(found.listing(shown)) | {"next": next_page}
 
     for stored in sorted((first, second), key=lambda each: -each.record.seq):
         with suppress(Gone, InputError):
