@@ -98,7 +98,8 @@ class Margins:
 
 def _whole_number_past(end: Cut, upwards: bool) -> Cut:
     """Nobody has just over 2 children."""
-    return Cut(float(np.ceil(end.first_after) if upwards else np.floor(end.last_before)) + 0.0, is_after=not upwards)
+    whole = np.ceil(end.first_after) if upwards else np.floor(end.last_before)
+    return Cut(float(whole) + 0.0, is_after=not upwards)  # the sum turns -0 into 0
 
 
 def small_error(feature: NumericFeature) -> float:
