@@ -27,11 +27,16 @@ def evidence_of(tree: Tree, sample: Sample, tallies: Tallies | None = None) -> T
         return tallies
     observed = kind.observed(sample.outcomes, tree.estimates.followed[sample.nodes])
     by_leaf = for_means(sample, sample.nodes, observed, len(tree.questions))
-    patients = None
-    if sample.groups is not None and are_patients(sample.groups):
-        _, leaf_of_piece = _pieces(sample, sample.nodes, len(by_leaf))
-        patients = tuple(np.bincount(leaf_of_piece, minlength=len(by_leaf)).tolist())
+    patients = patients_at(sample, len(by_leaf))
     return replace(tallies, effective=EffectiveRows(tuple(by_leaf.tolist()), for_spread(sample), patients))
+
+
+def patients_at(sample: Sample, nodes: int) -> tuple[int, ...] | None:
+    """How many have rows that stop at each node. None where each row is a patient."""
+    if sample.groups is None or not are_patients(sample.groups):
+        return None
+    _, node_of_piece = _pieces(sample, sample.nodes, nodes)
+    return tuple(np.bincount(node_of_piece, minlength=nodes).tolist())
 
 
 def for_means(sample: Sample, cells: Integers, values: Floats, count: int) -> Floats:

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from glasstree.engine.contests import contests
 from glasstree.engine.grower import Grown
 from glasstree.engine.progress import Progress, part_of
 from glasstree.judging.characteristics import characteristics
-from glasstree.judging.effective_rows import evidence_of
+from glasstree.judging.effective_rows import evidence_of, patients_at
 from glasstree.judging.leaks import likely_leaks
 from glasstree.judging.overlap import sketch
 from glasstree.judging.report import Report, Trend
@@ -103,8 +105,9 @@ def _rows_in_a_leaf_of_too_few(patients: int, inputs: TrainingInputs, grown: Gro
     """In the largest such leaf, or 0 if there is none."""
     if inputs.dataset.groups is None or len(grown.questions) == 1:
         return 0
-    train = evidence_of(inputs.tree(grown, inputs.picked), inputs.dataset.sample(inputs.picked, grown.leaves))
-    return int(train.rows[grown.questions.is_leaf & (train.patients < patients)].max(initial=0))
+    rows = np.bincount(grown.leaves, minlength=len(grown.questions))
+    found = patients_at(inputs.dataset.sample(inputs.picked, grown.leaves), len(rows))
+    return int(rows[np.less(found or rows, patients)].max(initial=0))
 
 
 def _judged(inputs: TrainingInputs, sized: Sized, step: Progress) -> tuple[Tree, Report]:
