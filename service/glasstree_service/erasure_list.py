@@ -42,7 +42,8 @@ def read(path: Path) -> set[Erasure]:
     with path.open("rb") as lines:
         for line in lines:
             with suppress(orjson.JSONDecodeError, KeyError, TypeError):
-                erasure = Erasure(*(str(orjson.loads(line)[name]) for name in Erasure._fields))
+                event = orjson.loads(line)
+                erasure = Erasure(*(str(event[name]) for name in Erasure._fields))
                 has_events = True
                 if erasure.kind in KINDS:
                     found.add(erasure)

@@ -58,7 +58,7 @@ def _figures(model: Model, monitoring: Monitoring, total: Span, period: Period) 
     timeline = Timeline(tables.words, period, list(_every_period(monitoring, period)))
     alarms = sorted(monitoring.alarms_in(total), key=lambda each: (each.is_over, each.finding.severity != "serious"))
     flagged = list(dict.fromkeys(each.rule for each in alarms if each.rule and each.finding.severity != "note"))
-    busiest = sorted(whole.rules.values(), key=lambda each: (each.rule not in flagged, -(each.predictions or 0)))
+    busiest = sorted(whole.rules.values(), key=lambda each: (each.rule not in flagged, -each.predictions))
     return {
         "tables": tables,
         "name": name,
