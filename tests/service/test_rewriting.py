@@ -135,54 +135,49 @@ def test_a_user_who_does_not_own_the_tables_is_told_so(service, database_url):
     assert list(rewriting.steps(service.store, 20)), "the owner can still do it"
 
 
-def test_a_dump_that_has_its_snapshot_and_not_yet_its_locks_sees_every_row(service, postgresql, database_url):
+@pytest.fixture
+def other_program(service, postgresql, database_url):
+    """Its connection, while a rewrite of five predictions is due."""
     with service.store.writing() as db:
         add(db, range(5))
         rewriting.request(db, tables.predictions)
     rewriting.hasten(service.store)
-    with postgresql.connect(database_url.rpartition("/")[2]) as dump:
-        dump.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        list(rewriting.steps(service.store, 20))
-        assert dump.execute("SELECT count(*) FROM predictions").fetchone() == (5,)
-        dump.execute("COMMIT")
-        assert list(rewriting.steps(service.store, 20))
+    with postgresql.connect(database_url.rpartition("/")[2]) as connection:
+        yield connection
+
+
+def test_a_dump_that_has_its_snapshot_and_not_yet_its_locks_sees_every_row(service, other_program):
+    other_program.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    list(rewriting.steps(service.store, 20))
+    assert other_program.execute("SELECT count(*) FROM predictions").fetchone() == (5,)
+    other_program.execute("COMMIT")
+    assert list(rewriting.steps(service.store, 20))
 
 
 @pytest.mark.parametrize("statement", ["TRUNCATE", "DROP"])
-def test_so_does_one_that_takes_its_snapshot_at_the_last_moment(service, postgresql, database_url, statement):
-    store = service.store
-    with store.writing() as db:
-        add(db, range(5))
-        rewriting.request(db, tables.predictions)
-    rewriting.hasten(store)
-    with postgresql.connect(database_url.rpartition("/")[2]) as dump:
-        begun = []
+def test_so_does_one_that_takes_its_snapshot_at_the_last_moment(service, other_program, statement):
+    begun = []
 
-        @event.listens_for(store.engine, "after_cursor_execute")
-        def begin_the_dump(_db, _cursor, text, *_):
-            if text.startswith(statement):
-                begun.append(dump.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"))
+    @event.listens_for(service.store.engine, "after_cursor_execute")
+    def begin_the_dump(_db, _cursor, text, *_):
+        if text.startswith(statement):
+            begun.append(other_program.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"))
 
-        list(rewriting.steps(store, 20))
-        assert len(begun) == 1
-        assert dump.execute("SELECT count(*) FROM predictions").fetchone() == (5,)
+    list(rewriting.steps(service.store, 20))
+    assert len(begun) == 1
+    assert other_program.execute("SELECT count(*) FROM predictions").fetchone() == (5,)
 
 
-def test_no_reader_begins_while_the_moved_table_is_dropped(service, postgresql, database_url):
+def test_no_reader_begins_while_the_moved_table_is_dropped(service, other_program):
     """LOCK TABLE fails if a child goes while it lists them, so it must be kept waiting at the parent."""
-    store = service.store
-    with store.writing() as db:
-        rewriting.request(db, tables.predictions)
-    rewriting.hasten(store)
-    with postgresql.connect(database_url.rpartition("/")[2]) as reader:
-        waited = []
+    waited = []
 
-        @event.listens_for(store.engine, "before_cursor_execute")
-        def try_to_begin(_db, _cursor, text, *_):
-            if text.startswith("DROP"):
-                with pytest.raises(LockNotAvailable) as refusal:
-                    reader.execute("SELECT 1; LOCK TABLE ONLY predictions IN ACCESS SHARE MODE NOWAIT")
-                waited.append(refusal)
+    @event.listens_for(service.store.engine, "before_cursor_execute")
+    def try_to_begin(_db, _cursor, text, *_):
+        if text.startswith("DROP"):
+            with pytest.raises(LockNotAvailable) as refusal:
+                other_program.execute("SELECT 1; LOCK TABLE ONLY predictions IN ACCESS SHARE MODE NOWAIT")
+            waited.append(refusal)
 
-        list(rewriting.steps(store, 20))
+    list(rewriting.steps(service.store, 20))
     assert len(waited) == 1
